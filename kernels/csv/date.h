@@ -1,0 +1,33 @@
+// ISO 8601 calendar dates.
+#pragma once
+#include "digits.h"
+#include "value.h"
+
+INLINE u32 daysInMonth(u32 year, u32 month) {
+  if (month != 2) return 30 + ((month + month / 8) & 1);
+  return 28 + (year % 4 == 0 && (year % 100 != 0 || year % 400 == 0));
+}
+
+// Years are counted from March, which puts the leap day last, and from -400, which keeps them positive.
+INLINE i32 daysSince1970(u32 year, u32 month, u32 day) {
+  constexpr u32 DAYS_BEFORE_1970 = 719468 + 146097;
+  u32 years = year + 400 - (month < 3), months = month < 3 ? month + 9 : month - 3;
+  u32 leapDays = years / 4 - years / 100 + years / 400;
+  return 365 * years + leapDays + (153 * months + 2) / 5 + day - 1 - DAYS_BEFORE_1970;
+}
+
+// YYYY-MM-DD
+INLINE Value readDate(const u8* start, u32 length) {
+  if (length != 10) return textValue();
+  ByteReader reader(start, length);
+  u64 front = reader.peek();
+  reader.skip(8);
+  if ((u8)(front >> 32) != '-' || front >> 56 != '-') return textValue();
+  u64 values = digitValues((u32)front | (front >> 40 & 0xffff) << 32 | reader.peek() << 48);
+  if (notDigits(values)) return textValue();
+
+  u32 year = fourDigits(values), monthAndDay = fourDigits(values >> 32);
+  u32 month = monthAndDay / 100, day = monthAndDay % 100;
+  if (month < 1 || month > 12 || day < 1 || day > daysInMonth(year, month)) return textValue();
+  return {KIND_DATE, (u32)daysSince1970(year, month, day)};
+}

@@ -1,0 +1,58 @@
+/** Disposes of what it holds, last first. Node 20 has no DisposableStack. */
+export class Scope implements Disposable {
+  #held: Disposable[] = [];
+
+  use<T extends Disposable>(resource: T): T {
+    this.#held.push(resource);
+    return resource;
+  }
+
+  /** Hands everything to a new scope, so that it outlives this one. */
+  move(): Scope {
+    const next = new Scope();
+    next.#held = this.#held.splice(0);
+    return next;
+  }
+
+  [Symbol.dispose](): void {
+    for (const resource of this.#held.splice(0).reverse()) resource[Symbol.dispose]();
+  }
+}
+
+/**
+ * Like Promise.all, but also on failure it waits for every promise, so that nothing still uses the
+ * memory that the caller frees next.
+ */
+export async function allFinished<T>(promises: Iterable<Promise<T>>): Promise<T[]> {
+  return (await Promise.allSettled(promises)).map((result) => {
+    if (result.status === "rejected") throw result.reason;
+    return result.value;
+  });
+}
+
+/** For a promise that is awaited later, or not at all if something else fails first. */
+export function deferFailure<T>(promise: Promise<T>): Promise<T> {
+  promise.catch(() => {});
+  return promise;
+}
+
+/** Background tasks, a bounded number at a time. Disposal waits for those still running. */
+export class TaskWindow implements AsyncDisposable {
+  readonly #running: Promise<void>[] = [];
+
+  constructor(private readonly size: number) {}
+
+  /** Resolves once there is room for another task, or rejects with an earlier one's failure. */
+  async add(task: Promise<void>): Promise<void> {
+    this.#running.push(deferFailure(task));
+    if (this.#running.length >= this.size) await this.#running.shift();
+  }
+
+  async finish(): Promise<void> {
+    await allFinished(this.#running.splice(0));
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    await Promise.allSettled(this.#running);
+  }
+}

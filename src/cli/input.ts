@@ -1,0 +1,53 @@
+// What the commands that read a CSV file share.
+import { buffer } from "node:stream/consumers";
+import { type Command, InvalidArgumentError, Option } from "commander";
+import { checkOptions } from "../csv/options.js";
+import { type CsvTable, readCsv } from "../csv/read.js";
+import type { DeviceName } from "../device/select.js";
+import { onFile } from "../io/file-errors.js";
+import { openDevice } from "../memory/device.js";
+import { note } from "./terminal.js";
+
+export interface InputFlags {
+  readonly device: DeviceName;
+  readonly delimiter?: string;
+  readonly chunkBytes?: number;
+  readonly memoryLimit?: number;
+  readonly threads?: number;
+}
+
+export function wholeNumber(text: string): number {
+  if (/^\d+$/.test(text)) return Number(text);
+  throw new InvalidArgumentError("It must be a whole number.");
+}
+
+export function deviceOption(): Option {
+  return new Option("--device <name>", "auto, cpu, cuda or cuda:N").default("auto");
+}
+
+/** A command whose first argument is a CSV file. */
+export function csvCommand(program: Command, name: string): Command {
+  return program
+    .command(name)
+    .argument("<in>", 'a CSV file, or "-" for standard input')
+    .addOption(deviceOption())
+    .option("--delimiter <character>", "between fields (default: a comma; \\t is a tab)", (text) =>
+      text === "\\t" ? "\t" : text,
+    )
+    .option("--chunk-bytes <bytes>", "the text that makes one record batch", wholeNumber)
+    .option("--memory-limit <bytes>", "the most device memory to take", wholeNumber)
+    .option("--threads <count>", "worker threads", wholeNumber);
+}
+
+export async function withTable(
+  path: string,
+  { device: deviceName, delimiter, chunkBytes, memoryLimit, threads }: InputFlags,
+  use: (table: CsvTable) => Promise<void> | void,
+): Promise<void> {
+  const options = { delimiter, chunkBytes, name: "<stdin>" };
+  checkOptions(options);
+  await using device = await openDevice(deviceName, { memoryLimit, threads, onWarning: note });
+  const input = path === "-" ? await onFile(options.name, "read", buffer(process.stdin)) : path;
+  using table = await readCsv(input, { ...options, device });
+  await use(table);
+}

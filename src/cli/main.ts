@@ -1,0 +1,35 @@
+#!/usr/bin/env node
+import { Command, CommanderError } from "commander";
+import { messageOf, UsageError } from "../base/errors.js";
+import { addConvert } from "./convert.js";
+import { addDoctor } from "./doctor.js";
+import { addHead } from "./head.js";
+import { addSchema } from "./schema.js";
+import { note } from "./terminal.js";
+import { packageVersion } from "./version.js";
+
+const EXIT_FAILURE = 1;
+const EXIT_WRONG_CALL = 2;
+
+const program = new Command("colfeed")
+  .description("Load CSV files as Apache Arrow columns, on the GPU if there is one.")
+  .version(packageVersion())
+  .exitOverride();
+for (const add of [addConvert, addSchema, addHead, addDoctor]) add(program);
+
+// A reader such as `head` that has seen enough is no failure.
+process.stdout.on("error", (error: NodeJS.ErrnoException) => {
+  if (error.code !== "EPIPE") note(`cannot write to standard output: ${error.message}`);
+  process.exit(error.code === "EPIPE" ? 0 : EXIT_FAILURE);
+});
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  if (error instanceof CommanderError) {
+    process.exitCode = error.exitCode === 0 ? 0 : EXIT_WRONG_CALL;
+  } else {
+    note(messageOf(error));
+    process.exitCode = error instanceof UsageError ? EXIT_WRONG_CALL : EXIT_FAILURE;
+  }
+}

@@ -1,0 +1,78 @@
+import { KiB } from "../base/bytes.js";
+import { Scope } from "../base/lifetime.js";
+import { counted } from "../base/text.js";
+import type { Stream } from "../device/stream.js";
+import { downloadAll } from "../memory/copy.js";
+import { buffersOf } from "../table/types.js";
+import type { Place, ReadContext } from "./context.js";
+import { KIND, MAX_COLUMNS } from "./contract.js";
+import { convertColumns } from "./convert.js";
+import { CsvError } from "./faults.js";
+import { headerRow, type Rows } from "./rows.js";
+import { Scanner } from "./scanner.js";
+
+export interface Header {
+  readonly names: readonly string[];
+  /** Where the data starts. */
+  readonly end: Place;
+}
+
+const BYTE_ORDER_MARK = Buffer.from("\uFEFF");
+const HEADER_CHUNK_BYTES = 64 * KiB;
+
+/** The header is the first record that is not blank. */
+export async function readHeader(context: ReadContext): Promise<Header> {
+  const { runtime, source, signal } = context;
+  const hasMark = BYTE_ORDER_MARK.equals(await source.peek(BYTE_ORDER_MARK.length, signal));
+  await using stream = runtime.stream();
+  await using scanner = new Scanner(context, {
+    start: { position: hasMark ? BYTE_ORDER_MARK.length : 0, line: 1 },
+    chunkBytes: Math.min(context.chunkBytes, HEADER_CHUNK_BYTES),
+    chunksAhead: 0,
+    names: [],
+  });
+  while (!scanner.isDone) {
+    const { line } = scanner.place;
+    using scanned = await scanner.next(stream);
+    const { filled, firstFilled, firstWidth } = scanned.summary;
+    if (filled === 0) continue;
+    if (firstWidth > MAX_COLUMNS) {
+      const problem = `the header has ${counted(firstWidth, "column")}, over the limit of ${counted(MAX_COLUMNS, "column")}`;
+      throw new CsvError(source.name, line + firstFilled, problem);
+    }
+    using row = headerRow(scanned);
+    return { names: uniqueNames(await readCells(context, stream, row)), end: scanner.place };
+  }
+  throw new CsvError(source.name, 1, "the file is empty");
+}
+
+async function readCells(context: ReadContext, stream: Stream, row: Rows): Promise<string[]> {
+  const asText = Array.from({ length: row.columns }, (_, column) => ({ column, kinds: KIND.TEXT }));
+  const chunks = (await convertColumns(context, stream, row, asText)).map(({ chunk }) => chunk);
+  using scope = new Scope();
+  for (const buffer of chunks.flatMap(buffersOf)) scope.use(buffer);
+  const cells = chunks.map(({ values }) => values);
+  const onHost = await downloadAll(cells, context.signal);
+  const decoder = new TextDecoder();
+  return cells.map((cell) => decoder.decode(onHost.get(cell)));
+}
+
+/** Trims the names, generates the blank ones and numbers the repeats. A name as typed never moves. */
+export function uniqueNames(cells: readonly string[]): string[] {
+  const typed = cells.map((cell) => cell.trim());
+  const reserved = new Set(typed);
+  const repeats = new Map<string, number>();
+  return typed.map((name, index) => {
+    const stem = name || `column_${index + 1}`;
+    if (name && !repeats.has(name)) {
+      repeats.set(name, 1);
+      return name;
+    }
+    let count = repeats.get(stem) ?? 1;
+    let unique = stem;
+    while (reserved.has(unique)) unique = `${stem}_${++count}`;
+    if (name) repeats.set(name, count);
+    reserved.add(unique);
+    return unique;
+  });
+}

@@ -1,0 +1,23 @@
+import type { KernelHandle } from "../device/backend.js";
+import { shippedModule } from "../device/kernels/module.js";
+import { contractHeader } from "./contract.js";
+import { powersOfFiveHeader } from "./powers-of-five.js";
+
+export const CSV_MODULE = shippedModule(
+  "csv",
+  [
+    "csvMark",
+    "csvCompose",
+    "csvIndex",
+    "csvCheckRecords",
+    "csvCheckQuotes",
+    "csvConclude",
+    "csvDropBlanks",
+    "csvConvert",
+    "csvPlaceText",
+    "csvCopyText",
+  ],
+  () => ({ "contract.h": contractHeader(), "powers-of-five.h": powersOfFiveHeader() }),
+);
+
+export type CsvKernels = Record<(typeof CSV_MODULE.kernels)[number], KernelHandle>;

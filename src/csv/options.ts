@@ -1,0 +1,42 @@
+import { requireInteger, UsageError } from "../base/errors.js";
+import { excerpt } from "../base/text.js";
+import type { Device } from "../memory/device.js";
+import type { CallOptions } from "../memory/runtime.js";
+import type { Dialect } from "./context.js";
+import { MAX_CHUNK_BYTES } from "./plan.js";
+
+export interface Progress {
+  readonly doneBytes: number;
+  readonly totalBytes: number;
+}
+
+export interface CsvOptions extends CallOptions {
+  /** By default a device buffer's own device, and else one that is opened with "auto" and shared. */
+  readonly device?: Device;
+  /** One ASCII character. The default is a comma. */
+  readonly delimiter?: string;
+  /** What errors call an input that has no path. */
+  readonly name?: string;
+  /** How much text makes one record batch. It never changes the values. */
+  readonly chunkBytes?: number;
+  readonly onProgress?: (progress: Progress) => void;
+}
+
+const OPTION_NAMES = ["device", "delimiter", "name", "chunkBytes", "onProgress", "signal"];
+
+/** Checks the options, and returns the dialect that they describe. */
+export function checkOptions(options: CsvOptions): Dialect {
+  // An option that is passed over in silence would give a table that the caller did not ask for.
+  const unknown = Object.keys(options).find((key) => !OPTION_NAMES.includes(key));
+  if (unknown !== undefined) {
+    throw new UsageError(`unknown option "${excerpt(unknown)}": use ${OPTION_NAMES.join(", ")}`);
+  }
+  const { delimiter = ",", chunkBytes } = options;
+  if (chunkBytes !== undefined) requireInteger("chunkBytes", chunkBytes, 1, MAX_CHUNK_BYTES);
+  if (typeof delimiter !== "string" || !/^[^"\r\n\u0080-\uffff]$/.test(delimiter)) {
+    throw new UsageError(
+      `the delimiter must be one ASCII character, and not a quote or a line end: "${excerpt(String(delimiter))}"`,
+    );
+  }
+  return { delimiter };
+}

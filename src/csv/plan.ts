@@ -1,0 +1,83 @@
+// How the CSV work is cut up. Everything here is a pure function.
+import { clamp, KiB, MiB, roundUp } from "../base/bytes.js";
+import type { Geometry } from "../device/backend.js";
+import { blocksForWarps, parallelWarps } from "../device/grid.js";
+
+/** With the longest record in front of it, a chunk this size keeps every position within 31 bits. */
+export const MAX_CHUNK_BYTES = Number(process.env.X_MAXCHUNK ?? 128) * MiB;
+/** The text, marks and index of the chunks in flight take up to about this many chunks of memory. */
+const CHUNKS_OF_SCRATCH = 32;
+
+export interface ChunkFacts {
+  readonly isGpu: boolean;
+  /** The text is on the device already. */
+  readonly isResident: boolean;
+  readonly threads: number;
+  readonly memoryLimit: number;
+}
+
+/**
+ * Large chunks spread the host's work over more bytes. Small ones start the pipeline sooner and, on
+ * the CPU, stay in the cache between passes.
+ */
+export function defaultChunkBytes({ isGpu, isResident, threads, memoryLimit }: ChunkFacts): number {
+  const forGpu = isResident ? MAX_CHUNK_BYTES : Number(process.env.X_CHUNK ?? 32) * MiB;
+  const preferred = isGpu ? forGpu : clamp(2 * MiB * threads, 8 * MiB, MAX_CHUNK_BYTES);
+  return Math.min(preferred, roundUp(memoryLimit / CHUNKS_OF_SCRATCH, 4 * KiB));
+}
+
+export const WORD_BYTES = 64;
+export const MARKS_BYTES_PER_WORD = 16;
+
+export interface ScanPlan {
+  readonly spanCount: number;
+  readonly spanWords: number;
+  readonly blocks: number;
+}
+
+/** One span for each warp that the device runs at once. `end` itself gets a mark too. */
+export function planScan(geometry: Geometry, end: number): ScanPlan {
+  const words = Math.floor(end / WORD_BYTES) + 1;
+  const spanWords = roundUp(words / parallelWarps(geometry), geometry.warpSize);
+  const spanCount = Math.ceil(words / spanWords);
+  return { spanCount, spanWords, blocks: blocksForWarps(geometry, spanCount) };
+}
+
+/** Tasks differ in cost, so there are more blocks than fit at once and the device balances them. */
+const WAVES = Number(process.env.X_WAVES ?? 8);
+const MOST_TASK_ROWS = Number(process.env.X_ROWS ?? 128);
+
+export interface ConversionPlan {
+  /** A task is this many rows of one column. */
+  readonly taskRows: number;
+  /** The number of tasks in each column. */
+  readonly groups: number;
+  readonly blocks: number;
+  /** How many warps share a task when text is copied. */
+  readonly copyParts: number;
+  readonly copyBlocks: number;
+}
+
+export function planConversion(
+  geometry: Geometry,
+  rows: number,
+  columns: number,
+  textColumns: number,
+): ConversionPlan {
+  const wantedTasks = WAVES * parallelWarps(geometry);
+  const taskRows = Math.min(roundUp((rows * columns) / wantedTasks, 32), MOST_TASK_ROWS);
+  const groups = Math.ceil(rows / taskRows);
+  const textTasks = Math.max(1, groups * textColumns);
+  const copyParts = clamp(
+    2 ** Math.floor(Math.log2(wantedTasks / textTasks)),
+    1,
+    geometry.warpSize,
+  );
+  return {
+    taskRows,
+    groups,
+    blocks: blocksForWarps(geometry, groups * columns, WAVES),
+    copyParts,
+    copyBlocks: blocksForWarps(geometry, textTasks * copyParts, WAVES),
+  };
+}

@@ -1,0 +1,25 @@
+import koffi from "koffi";
+
+export const MADV_HUGEPAGE = 14;
+
+export interface Libc {
+  alignedAlloc(alignment: number, size: number): number;
+  free(address: number): void;
+  memcpy(destination: number, source: number, size: number): void;
+  madvise(address: number, size: number, advice: number): number;
+}
+
+let bound: Libc | undefined;
+
+export function libc(): Libc {
+  if (!bound) {
+    const self = koffi.load(null);
+    bound = {
+      alignedAlloc: self.func("uintptr_t aligned_alloc(size_t, size_t)"),
+      free: self.func("void free(uintptr_t)"),
+      memcpy: self.func("void memcpy(uintptr_t, uintptr_t, size_t)"),
+      madvise: self.func("int madvise(uintptr_t, size_t, int)"),
+    };
+  }
+  return bound;
+}

@@ -1,0 +1,120 @@
+import { DeviceError, messageOf } from "../../base/errors.js";
+import type {
+  Backend,
+  Geometry,
+  GpuLink,
+  HostSlab,
+  KernelHandle,
+  Queue,
+  Slab,
+} from "../backend.js";
+import { addressOf, sharedPages } from "../host-memory.js";
+import type { KernelModule } from "../kernels/module.js";
+import { loadFromStore } from "../kernels/store.js";
+import type { Workers } from "../workers.js";
+import { check, enter } from "./checked.js";
+import { CudaQueue, GPU_BLOCK_SIZE } from "./queue.js";
+import { CUDA_ERROR_OUT_OF_MEMORY, type DriverFunction, rawDriver } from "./raw.js";
+import { architectureOf, OLDEST_ARCHITECTURE, targetsFor } from "./targets.js";
+import { type Gpu, LOAD_MODULE, RELEASE_CONTEXT, RETAIN_CONTEXT } from "./tasks.js";
+
+/** What the kernels' launch bounds guarantee. */
+const BLOCKS_PER_MULTIPROCESSOR = Number(process.env.X_BPM ?? 4);
+
+export class CudaBackend implements Backend {
+  readonly kind = "cuda";
+  readonly id: string;
+  readonly model: string;
+  readonly memoryBytes: number;
+  readonly geometry: Geometry;
+  readonly #idleQueues: CudaQueue[] = [];
+  readonly #modules: number[] = [];
+
+  static async open(workers: Workers, gpu: Gpu): Promise<CudaBackend> {
+    const name = `cuda:${gpu.ordinal} (${gpu.name})`;
+    if (architectureOf(gpu) < OLDEST_ARCHITECTURE) {
+      throw new DeviceError(
+        `${name} has compute capability ${gpu.major}.${gpu.minor}, and colfeed needs 7.0 or later`,
+      );
+    }
+    try {
+      const context = await workers.run(RETAIN_CONTEXT, gpu.ordinal);
+      return new CudaBackend(workers, gpu, { context });
+    } catch (cause) {
+      throw new DeviceError(`${name} did not open: ${messageOf(cause)}`, { cause });
+    }
+  }
+
+  private constructor(
+    readonly workers: Workers,
+    private readonly gpu: Gpu,
+    readonly link: GpuLink,
+  ) {
+    this.id = `cuda:${gpu.ordinal}`;
+    this.model = gpu.name;
+    this.memoryBytes = gpu.memoryBytes;
+    this.geometry = {
+      warpSize: 32,
+      blockSize: GPU_BLOCK_SIZE,
+      parallelBlocks: gpu.multiprocessors * BLOCKS_PER_MULTIPROCESSOR,
+    };
+  }
+
+  allocate(byteLength: number): Slab | undefined {
+    const result: [number] = [0];
+    if (!this.#tryAllocating("cuMemAlloc_v2", result, byteLength)) return undefined;
+    const [address] = result;
+    return { address, byteLength, free: () => this.#destroy("cuMemFree_v2", address) };
+  }
+
+  // Unlike the driver's own pinned memory, these pages outlive their pinning while a view exists.
+  allocatePinned(byteLength: number): HostSlab | undefined {
+    const bytes = sharedPages(byteLength);
+    if (!bytes) return undefined;
+    const address = addressOf(bytes);
+    if (!this.#tryAllocating("cuMemHostRegister_v2", address, bytes.length, 0)) return undefined;
+    return {
+      address,
+      byteLength,
+      bytes,
+      free: () => this.#destroy("cuMemHostUnregister", address),
+    };
+  }
+
+  takeQueue(): Queue {
+    return (
+      this.#idleQueues.pop() ??
+      new CudaQueue(this.link.context, (queue) => this.#idleQueues.push(queue))
+    );
+  }
+
+  load<Name extends string>(module: KernelModule<Name>): Promise<Record<Name, KernelHandle>> {
+    return loadFromStore(module, targetsFor(this.workers, this.gpu), async (path) => {
+      const request = { context: this.link.context, path, kernels: module.kernels };
+      const loaded = await this.workers.run(LOAD_MODULE, request);
+      this.#modules.push(loaded.module);
+      return loaded.kernels as Record<Name, KernelHandle>;
+    });
+  }
+
+  async close(): Promise<void> {
+    for (const queue of this.#idleQueues.splice(0)) queue.destroy();
+    for (const module of this.#modules.splice(0)) this.#destroy("cuModuleUnload", module);
+    await Promise.allSettled([this.workers.run(RELEASE_CONTEXT, this.gpu.ordinal)]);
+    await this.workers.close();
+  }
+
+  #tryAllocating(name: DriverFunction, ...args: unknown[]): boolean {
+    enter(this.link.context);
+    const status = rawDriver()[name](...args);
+    if (status === CUDA_ERROR_OUT_OF_MEMORY) return false;
+    check(name, status);
+    return true;
+  }
+
+  // Unchecked, so that cleaning up after a fault does not hide the fault.
+  #destroy(name: DriverFunction, handle: number): void {
+    rawDriver().cuCtxSetCurrent(this.link.context);
+    rawDriver()[name](handle);
+  }
+}

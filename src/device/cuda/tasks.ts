@@ -1,0 +1,74 @@
+// Driver calls that take long or need a large stack, and so run on workers.
+import { call, check, enter, get } from "./checked.js";
+import {
+  CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR,
+  CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR,
+  CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT,
+  CUDA_ERROR_NO_DEVICE,
+  CUDA_ERROR_STUB_LIBRARY,
+  rawDriver,
+} from "./raw.js";
+
+export interface Gpu {
+  readonly ordinal: number;
+  readonly name: string;
+  readonly major: number;
+  readonly minor: number;
+  readonly multiprocessors: number;
+  readonly memoryBytes: number;
+}
+
+/** Starts the driver. */
+export function listGpus(): Gpu[] {
+  const status = rawDriver().cuInit(0);
+  if (status === CUDA_ERROR_NO_DEVICE || status === CUDA_ERROR_STUB_LIBRARY) return [];
+  check("cuInit", status);
+  return Array.from({ length: get("cuDeviceGetCount") }, (_, ordinal) => {
+    const device = get("cuDeviceGet", ordinal);
+    const name = Buffer.alloc(256);
+    call("cuDeviceGetName", name, name.length, device);
+    return {
+      ordinal,
+      name: name.toString("utf8", 0, name.indexOf(0)),
+      major: get("cuDeviceGetAttribute", CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device),
+      minor: get("cuDeviceGetAttribute", CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device),
+      multiprocessors: get(
+        "cuDeviceGetAttribute",
+        CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT,
+        device,
+      ),
+      memoryBytes: get("cuDeviceTotalMem_v2", device),
+    };
+  });
+}
+
+export function retainContext(ordinal: number): number {
+  return get("cuDevicePrimaryCtxRetain", get("cuDeviceGet", ordinal));
+}
+
+export function releaseContext(ordinal: number): void {
+  call("cuDevicePrimaryCtxRelease_v2", get("cuDeviceGet", ordinal));
+}
+
+export interface ModuleRequest {
+  readonly context: number;
+  readonly path: string;
+  readonly kernels: readonly string[];
+}
+
+export interface LoadedModule {
+  readonly module: number;
+  readonly kernels: Record<string, number>;
+}
+
+export function loadModule({ context, path, kernels }: ModuleRequest): LoadedModule {
+  enter(context);
+  const module = get("cuModuleLoad", path);
+  const entries = kernels.map((name) => [name, get("cuModuleGetFunction", module, name)]);
+  return { module, kernels: Object.fromEntries(entries) };
+}
+
+export const LIST_GPUS = { module: import.meta.url, run: listGpus };
+export const RETAIN_CONTEXT = { module: import.meta.url, run: retainContext };
+export const RELEASE_CONTEXT = { module: import.meta.url, run: releaseContext };
+export const LOAD_MODULE = { module: import.meta.url, run: loadModule };

@@ -1,0 +1,45 @@
+import koffi from "koffi";
+import { roundUp } from "../base/bytes.js";
+
+const PAGE_BYTES = 4096;
+
+/** A view of host memory. It must not outlive the memory, so it never reaches users. */
+export function viewOf(address: number, byteLength: number): Uint8Array {
+  return new Uint8Array(koffi.view(BigInt(address), byteLength));
+}
+
+export function addressOf(bytes: ArrayBufferView): number {
+  return Number(koffi.address(bytes));
+}
+
+/** Whole pages that never move, and stay mapped for as long as any view of them exists. */
+export function sharedPages(byteLength: number): Uint8Array | undefined {
+  const pages = roundUp(byteLength, PAGE_BYTES);
+  try {
+    const memory = new Uint8Array(new SharedArrayBuffer(pages + PAGE_BYTES));
+    const start = roundUp(addressOf(memory), PAGE_BYTES) - addressOf(memory);
+    return memory.subarray(start, start + pages);
+  } catch (error) {
+    if (error instanceof RangeError) return undefined;
+    throw error;
+  }
+}
+
+const MAX_KERNEL_ARGUMENTS = 32;
+
+/** Kernel arguments as both devices take them: unsigned integers in 8-byte slots. */
+export class ArgumentSlots {
+  readonly #halves = new Uint32Array(new SharedArrayBuffer(8 * MAX_KERNEL_ARGUMENTS));
+  readonly address = addressOf(this.#halves);
+  /** The address of each slot. */
+  readonly pointers = BigUint64Array.from({ length: MAX_KERNEL_ARGUMENTS }, (_, slot) =>
+    BigInt(this.address + 8 * slot),
+  );
+
+  set(args: readonly number[]): void {
+    args.forEach((value, slot) => {
+      this.#halves[2 * slot] = value;
+      this.#halves[2 * slot + 1] = value / 2 ** 32;
+    });
+  }
+}

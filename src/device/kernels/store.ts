@@ -1,0 +1,84 @@
+import { createHash, randomUUID } from "node:crypto";
+import { existsSync } from "node:fs";
+import { mkdir, rename, rm } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import { fileURLToPath } from "node:url";
+import envPaths from "env-paths";
+import { ColfeedError, DeviceError, messageOf } from "../../base/errors.js";
+import type { KernelModule } from "./module.js";
+
+/** One way to compile a module. */
+export interface KernelTarget {
+  /** The end of the file's name, such as "sm_90.cubin". */
+  readonly suffix: string;
+  readonly options: readonly string[];
+  compile(source: string, outputPath: string): Promise<void>;
+}
+
+/** The kernels that ship in the package. */
+export const PREBUILT_FOLDER = fileURLToPath(new URL("../../../prebuilt", import.meta.url));
+
+/** The kernels that were compiled at first use. */
+export function cacheFolder(): string {
+  return join(envPaths("colfeed", { suffix: "" }).cache, "kernels");
+}
+
+/** A file is named by what it was made from, so it is never stale. */
+export function storedName(module: KernelModule, target: KernelTarget): string {
+  const hash = createHash("sha256").update(JSON.stringify(target.options)).update(module.source());
+  return `${module.name}-${hash.digest("hex").slice(0, 24)}-${target.suffix}`;
+}
+
+/** The paths of the module's stored builds for these targets, in the targets' order. */
+export function findStored(module: KernelModule, targets: readonly KernelTarget[]): string[] {
+  return targets
+    .map((target) => storedName(module, target))
+    .flatMap((name) => [join(PREBUILT_FOLDER, name), join(cacheFolder(), name)])
+    .filter((path) => existsSync(path));
+}
+
+/** Compiles into the store. Other processes see the file whole or not at all. */
+export async function compileInto(
+  folder: string,
+  module: KernelModule,
+  target: KernelTarget,
+): Promise<string> {
+  const path = join(folder, storedName(module, target));
+  const unfinished = `${path}.${randomUUID()}.tmp`;
+  try {
+    await mkdir(dirname(path), { recursive: true });
+    await target.compile(module.source(), unfinished);
+    await rename(unfinished, path);
+    return path;
+  } catch (cause) {
+    await Promise.allSettled([rm(unfinished, { force: true })]);
+    if (cause instanceof ColfeedError) throw cause;
+    throw new DeviceError(`cannot build the ${module.name} kernels: ${messageOf(cause)}`, {
+      cause,
+    });
+  }
+}
+
+/**
+ * Loads the first stored build that this system accepts. If there is none, it compiles for the
+ * first target.
+ */
+export async function loadFromStore<Loaded>(
+  module: KernelModule,
+  targets: readonly [KernelTarget, ...KernelTarget[]],
+  load: (path: string) => Loaded | Promise<Loaded>,
+): Promise<Loaded> {
+  let refusal = "";
+  for (const path of findStored(module, targets)) {
+    try {
+      return await load(path);
+    } catch (error) {
+      refusal = ` (${path} did not load: ${messageOf(error)})`;
+    }
+  }
+  try {
+    return await load(await compileInto(cacheFolder(), module, targets[0]));
+  } catch (cause) {
+    throw new DeviceError(messageOf(cause) + refusal, { cause });
+  }
+}

@@ -1,0 +1,28 @@
+import { getSystemErrorMap } from "node:util";
+import { FileError, messageOf } from "../base/errors.js";
+import { printable } from "../base/text.js";
+
+/** The system's words for a failure, without Node's repetition of the call and the path. */
+export function describeFailure(error: unknown): string {
+  const errno = (error as NodeJS.ErrnoException | undefined)?.errno;
+  return getSystemErrorMap().get(errno ?? 0)?.[1] ?? messageOf(error);
+}
+
+export function fileError(path: string, problem: string, cause?: unknown): FileError {
+  return new FileError(printable(`${path}: ${problem}`), { cause });
+}
+
+export const CHANGED = "it changed while it was being read";
+
+export function changedError(path: string): FileError {
+  return fileError(path, `cannot read: ${CHANGED}`);
+}
+
+/** Turns the failure of a file system call into an error that names the file. */
+export async function onFile<T>(path: string, verb: string, call: Promise<T>): Promise<T> {
+  try {
+    return await call;
+  } catch (cause) {
+    throw fileError(path, `cannot ${verb}: ${describeFailure(cause)}`, cause);
+  }
+}

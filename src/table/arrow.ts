@@ -1,0 +1,52 @@
+// The boundary with apache-arrow.
+import * as arrow from "apache-arrow";
+import type { DeviceBuffer } from "../memory/buffer.js";
+import { downloadAll } from "../memory/copy.js";
+import { buffersOf, type DataType, type RecordBatch, type Schema } from "./types.js";
+
+const ARROW_TYPES: Record<DataType, new () => arrow.DataType> = {
+  bool: arrow.Bool,
+  int64: arrow.Int64,
+  uint64: arrow.Uint64,
+  float64: arrow.Float64,
+  date32: arrow.DateDay,
+  utf8: arrow.Utf8,
+};
+
+export function toArrowSchema(schema: Schema): arrow.Schema {
+  return new arrow.Schema(
+    schema.map(({ name, type }) => new arrow.Field(name, new ARROW_TYPES[type](), true)),
+  );
+}
+
+export async function downloadBatch(
+  schema: arrow.Schema,
+  { numRows, columns }: RecordBatch,
+  signal: AbortSignal,
+): Promise<arrow.RecordBatch> {
+  const onHost = await downloadAll(columns.flatMap(buffersOf), signal);
+  const bytesOf = (buffer?: DeviceBuffer): Uint8Array | undefined => buffer && onHost.get(buffer);
+  const children = columns.map(({ length, nullCount, validity, offsets, values }, index) =>
+    arrow.makeData({
+      type: schema.fields[index]?.type,
+      length,
+      nullCount,
+      nullBitmap: bytesOf(validity),
+      valueOffsets: bytesOf(offsets),
+      data: bytesOf(values),
+    }),
+  );
+  const type = new arrow.Struct(schema.fields);
+  return new arrow.RecordBatch(schema, arrow.makeData({ type, length: numRows, children }));
+}
+
+export async function downloadTable(
+  schema: Schema,
+  batches: readonly RecordBatch[],
+  signal: AbortSignal,
+): Promise<arrow.Table> {
+  const arrowSchema = toArrowSchema(schema);
+  const onHost: arrow.RecordBatch[] = [];
+  for (const batch of batches) onHost.push(await downloadBatch(arrowSchema, batch, signal));
+  return new arrow.Table(arrowSchema, onHost);
+}
