@@ -1,4 +1,5 @@
 // What the host can do at best, measured with colfeed's own runtime and no parsing.
+import { setMaxListeners } from "node:events";
 import { MiB } from "#colfeed/base/bytes.js";
 import { type DeviceName, selectBackend } from "#colfeed/device/select.js";
 import type { Region } from "#colfeed/device/stream.js";
@@ -27,9 +28,10 @@ export async function measureLimits(
   const { backend } = await selectBackend(device, { cpu: threads, cuda: threads });
   const runtime = new Runtime(backend, {});
   const { signal } = new AbortController();
+  setMaxListeners(0, signal);
   try {
     await using stream = runtime.stream();
-    await using source = await openFileSource(path, signal);
+    await using source = await openFileSource(runtime, path, signal);
     using file = runtime.allocate(source.size);
     const reading = await time(runs, async () => void (await source.read(file, 0, signal)));
 

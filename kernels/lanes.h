@@ -186,7 +186,7 @@ struct alignas(16) Bytes64 {
 
 // ByteReader reads a byte range from the front, eight bytes at a time, at any alignment. The bytes
 // of peek() past `left` are unspecified, and skip() takes at most 8.
-// warpCopy copies between ranges that do not overlap, with every lane of the warp.
+// laneCopy and warpCopy copy between ranges that do not overlap, alone or with the whole warp.
 #ifdef ONE_LANE
 struct ByteReader {
   const u8* next;
@@ -201,6 +201,7 @@ struct ByteReader {
   INLINE void skip(u32 count) { next += count, left -= count; }
 };
 
+INLINE void laneCopy(u8* to, const u8* from, u32 length) { __builtin_memcpy(to, from, length); }
 INLINE void warpCopy(u8* to, const u8* from, u32 length) { __builtin_memcpy(to, from, length); }
 #else
 INLINE u64 joinWords(u64 low, u64 high, u32 skippedBytes) {
@@ -226,6 +227,16 @@ struct ByteReader {
     if (offset + left > 8) high = word[1];
   }
 };
+
+INLINE void laneCopy(u8* to, const u8* from, u32 length) {
+  for (ByteReader reader(from, length); reader.left > 0; to += 8) {
+    u64 bytes = reader.peek();
+#pragma unroll
+    for (u32 i = 0; i < 8; i++)
+      if (i < reader.left) to[i] = bytes >> 8 * i;
+    reader.skip(lesser(reader.left, 8u));
+  }
+}
 
 INLINE void warpCopy(u8* to, const u8* from, u32 length) {
   u32 head = lesser((u32)(0 - (u64)to) % 8, length);

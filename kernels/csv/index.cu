@@ -65,10 +65,9 @@ csvMark(const u8* text, u32 begin, u32 end, u32 isLast, u32 delimiter, u32 spanC
       u32 word = index * spanWords + step + laneIndex();
       Marks own = marks[word] = markWord(window, word, span.firstInvalid);
       span.lineEnds += countBits(own.lineEnds());
-      span.hasQuotes |= own.quotes() != 0;
 
       WarpWords words(own);
-      u64 fieldEnds = 0;
+      span.hasQuotes |= words.hasQuotes;
       u32 previousStart = STATES, fields = 0, records = 0;
 #pragma unroll
       for (u32 guess = 0; guess < STATES; guess++) {
@@ -77,7 +76,7 @@ csvMark(const u8* text, u32 begin, u32 end, u32 isLast, u32 delimiter, u32 spanC
           states[guess] = states[guess > 0 ? guess - 1 : 0];
         } else {
           previousStart = states[guess];
-          fieldEnds = words.fieldEnds(states[guess]);
+          u64 fieldEnds = words.parse(states[guess]).fieldEnds;
           fields = countBits(fieldEnds);
           records = countBits(fieldEnds & own.lineEnds());
         }
@@ -93,7 +92,6 @@ csvMark(const u8* text, u32 begin, u32 end, u32 isLast, u32 delimiter, u32 spanC
     }
     span.lineEnds = warpReduce<Sum>(span.lineEnds);
     span.firstInvalid = warpReduce<Least>(span.firstInvalid);
-    span.hasQuotes = warpBallot(span.hasQuotes) != 0;
     if (laneIndex() == 0) spans[index] = span;
   });
 }
@@ -129,11 +127,23 @@ KERNEL(1) csvCompose(Span* spans, u32 spanCount, Summary* summary) {
   if (laneInBlock() == 0) *summary = totals;
 }
 
+// Whether a closing quote of this word is followed by text, as in `"Yes" he said`.
+INLINE bool isTextAfterQuote(const u8* text, u32 end, const Marks* marks, u32 word, Marks own,
+                                  u64 closingQuotes) {
+  u64 isMarked = own.ends | own.quotesAndLineEnds;
+  for (u64 left = closingQuotes & ~(isMarked >> 1); left; left = withoutLowestBit(left)) {
+    u32 next = word * WORD_BYTES + trailingZeros(left) + 1;
+    if (next >= end || text[next] == '\r') continue;
+    if (next % WORD_BYTES != 0 || !((marks[word + 1].ends | marks[word + 1].quotes()) & 1)) return true;
+  }
+  return false;
+}
+
 // Field i is text[fieldStarts[i], fieldStarts[i + 1] - 1), and record r holds the fields from
 // recordStarts[r] up to recordStarts[r + 1].
 KERNEL(4)
-csvIndex(const Marks* marks, const Span* spans, u32 spanCount, u32 spanWords, u32* fieldStarts,
-         u32* recordStarts) {
+csvIndex(const u8* text, u32 end, const Marks* marks, const Span* spans, u32 spanCount, u32 spanWords,
+         u32* fieldStarts, u32* recordStarts, Summary* summary) {
   // Lanes find uneven numbers of ends; collecting them here makes the stores coalesce.
   SHARED u16 collected[WARPS_PER_BLOCK][WARP_SIZE * WORD_BYTES];
   u16* starts = collected[warpInBlock()];
@@ -141,11 +151,13 @@ csvIndex(const Marks* marks, const Span* spans, u32 spanCount, u32 spanWords, u3
   forEachByWarp(spanCount, [&](u32 index) {
     u32 state = spans[index].state;
     u32 field = spans[index].fieldEndsBefore, record = spans[index].recordEndsBefore;
+    bool hasTextAfterQuote = false;
     for (u32 step = 0; step < spanWords; step += WARP_SIZE) {
-      u32 firstWord = index * spanWords + step;
-      Marks own = marks[firstWord + laneIndex()];
-      u64 fieldEnds = WarpWords(own).fieldEnds(state);
-      u64 recordEnds = fieldEnds & own.lineEnds();
+      u32 firstWord = index * spanWords + step, word = firstWord + laneIndex();
+      Marks own = marks[word];
+      ParsedWord parsed = WarpWords(own).parse(state);
+      hasTextAfterQuote |= isTextAfterQuote(text, end, marks, word, own, parsed.closingQuotes);
+      u64 fieldEnds = parsed.fieldEnds, recordEnds = fieldEnds & own.lineEnds();
       Scan counts = warpScan<Sum>(countBits(fieldEnds) | countBits(recordEnds) << 16);
       u32 fieldsBefore = counts.before & 0xffff, fields = counts.total & 0xffff;
 
@@ -164,5 +176,6 @@ csvIndex(const Marks* marks, const Span* spans, u32 spanCount, u32 spanWords, u3
       field += fields;
       record += counts.total >> 16;
     }
+    if (hasTextAfterQuote) atomicOrTo(&summary->hasTextAfterQuote, 1);
   });
 }

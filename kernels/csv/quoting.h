@@ -27,7 +27,7 @@ struct Effect {
 };
 
 struct ParsedWord {
-  u64 quoted;
+  u64 fieldEnds, closingQuotes;
   u32 stateAfter;
 };
 
@@ -47,28 +47,44 @@ INLINE ParsedWord parseWord(Marks marks, u32 state) {
     }
     toggles ^= strays & (0 - strays);
   }
-  return {quoted, quoted >> 63 ? QUOTED : (marks.ends | toggles) >> 63 ? MAY_OPEN : UNQUOTED};
+  u32 after = quoted >> 63 ? QUOTED : (marks.ends | toggles) >> 63 ? MAY_OPEN : UNQUOTED;
+  return {marks.ends & ~quoted, toggles & ~quoted, after};
+}
+
+// The state in which each lane's word starts, from the effects of the words before it.
+RARE u32 exactStartState(Marks marks, u32 warpState) {
+  u32 effect = 0;
+  for (u32 state = 0; state < STATES; state++)
+    effect |= parseWord(marks, state).stateAfter << 2 * state;
+  return Effect::apply(warpScan<Effect>(effect).before, warpState);
 }
 
 // One word a lane, consecutive across the warp.
 struct WarpWords {
   Marks marks;
-  u32 effectBefore = Effect::IDENTITY;
+  bool hasQuotes;
+  u32 oddLanes, mayOpenLanes;
 
-  INLINE explicit WarpWords(Marks own) : marks(own) {
-    // Without a quote nothing enters or leaves QUOTED, and the other two states act alike.
-    if (WARP_SIZE == 1 || !warpBallot(marks.quotes() != 0)) return;
-    u32 effect = 0;
-    for (u32 state = 0; state < STATES; state++)
-      effect |= parseWord(marks, state).stateAfter << 2 * state;
-    effectBefore = warpScan<Effect>(effect).before;
-  }
+  INLINE explicit WarpWords(Marks own)
+      : marks(own), hasQuotes(warpBallot(own.quotes() != 0)),
+        oddLanes(WARP_SIZE > 1 && hasQuotes ? warpBallot(countBits(own.quotes()) % 2) : 0),
+        mayOpenLanes(warpBallot((own.ends | own.quotes()) >> 63)) {}
 
-  // This lane's ends outside quotes if the warp starts in `state`, which moves on to the warp's end.
-  INLINE u64 fieldEnds(u32& state) const {
-    ParsedWord parsed = parseWord(marks, Effect::apply(effectBefore, state));
+  // Parses this lane's word if the warp starts in `state`, which moves on to the warp's end.
+  INLINE ParsedWord parse(u32& state) const {
+    // Counting quotes predicts each lane's state unless one is a stray, and the neighbours check it.
+    u32 lane = laneIndex();
+    bool isQuoted = (countBits(oddLanes & ((1u << lane) - 1)) + (state == QUOTED)) % 2;
+    bool mayOpen = (mayOpenLanes << 1 | (state == MAY_OPEN)) >> lane & 1;
+    u32 predicted = isQuoted ? QUOTED : mayOpen ? MAY_OPEN : UNQUOTED;
+    ParsedWord parsed = parseWord(marks, predicted);
+    if (WARP_SIZE > 1 && hasQuotes) {
+      u32 arrived = shuffle(parsed.stateAfter, (lane - 1) % WARP_SIZE);
+      if (warpBallot(lane > 0 && arrived != predicted))
+        parsed = parseWord(marks, exactStartState(marks, state));
+    }
     state = shuffle(parsed.stateAfter, WARP_SIZE - 1);
-    return marks.ends & ~parsed.quoted;
+    return parsed;
   }
 };
 

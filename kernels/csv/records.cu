@@ -43,6 +43,7 @@ csvCheckRecords(const u8* text, const u32* fieldStarts, const u32* recordStarts,
 KERNEL(4)
 csvCheckQuotes(const u8* text, const Marks* marks, const u32* fieldStarts, u32 fields,
                Summary* summary) {
+  if (!summary->hasTextAfterQuote) return;
   forEachByLane(fields, [&](u32 index) {
     Field field = fieldAt(text, fieldStarts, index, true);
     if (!startsWithQuote(text, field)) return;

@@ -16,25 +16,45 @@ KERNEL(1) csvPlaceText(ColumnJob* jobs, u32 textColumns, u32 groups, u32* taskBy
   }
 }
 
-// Calls `copy(to, from, length)` on each stretch of the piece between the quotes that it drops.
-template <class Copy>
-INLINE void unescape(const u8* text, const Marks* marks, TextPiece piece, u8* to, Copy copy) {
-  u32 from = piece.source & ~TextPiece::HAS_ESCAPES;
-  bool hasEscapes = piece.source & TextPiece::HAS_ESCAPES;
-  for (u32 left = piece.length; left > 0;) {
-    u32 length = hasEscapes ? lesser(nextQuote(marks, from) + 1 - from, left) : left;
-    copy(to, text + from, length);
+// Copies a piece with one lane, a stretch between two dropped quotes at a time.
+INLINE void copyByLane(const u8* text, const Marks* marks, TextPiece piece, u8* to) {
+  for (u32 from = piece.start(), left = piece.length; left > 0;) {
+    u32 length = piece.hasEscapes() ? lesser(nextQuote(marks, from) + 1 - from, left) : left;
+    laneCopy(to, text + from, length);
     to += length, from += length + 1, left -= length;
   }
 }
 
-INLINE void laneCopy(u8* to, const u8* from, u32 length) {
-  for (ByteReader reader(from, length); reader.left > 0; to += 8) {
-    u64 bytes = reader.peek();
+struct alignas(16) Bytes16 {
+  u32 words[4];
+};
+
+// Copies a piece with the whole warp. Each lane drops the second of each "" from its 16 bytes, and
+// the rest are closed up in `stage`. What is read past the piece's end is never copied out.
+INLINE void copyByWarp(const u8* text, u32 textEnd, const Marks* marks, TextPiece piece, u8* to,
+                       u8* stage) {
+  if (!piece.hasEscapes()) return warpCopy(to, text + piece.start(), piece.length);
+  u32 skipped = piece.start() % 16, quotesSoFar = 0;
+  for (u32 at = piece.start() - skipped + 16 * laneIndex(), left = piece.length; left > 0;) {
+    Bytes16 bytes = {};
+    u32 quotes = 0;
+    if (at < textEnd) {
+      bytes = *(const Bytes16*)(text + at);
+      quotes = (u16)(marks[at / WORD_BYTES].quotes() >> at % WORD_BYTES);
+      if (laneIndex() == 0) quotes &= ~0u << skipped;
+    }
+    Scan counts = warpScan<Sum>(countBits(quotes));
+    u32 odd = (quotesSoFar + counts.before) % 2;
+    u32 dropped = quotes & ((u32)runningParity(quotes) ^ (odd ? 0 : ~0u));
+    u8* own = stage + 16 * laneIndex() - (quotesSoFar % 2 + counts.before) / 2;
 #pragma unroll
-    for (u32 i = 0; i < 8; i++)
-      if (i < reader.left) to[i] = bytes >> 8 * i;
-    reader.skip(lesser(reader.left, 8u));
+    for (u32 i = 0; i < 16; i++)
+      if (!(dropped >> i & 1)) *own++ = bytes.words[i / 4] >> 8 * (i % 4);
+    syncWarp();
+    u32 kept = lesser(16 * WARP_SIZE - skipped - (quotesSoFar % 2 + counts.total) / 2, left);
+    warpCopy(to, stage + skipped, kept);
+    syncWarp();
+    to += kept, left -= kept, at += 16 * WARP_SIZE, quotesSoFar += counts.total, skipped = 0;
   }
 }
 
@@ -43,9 +63,9 @@ constexpr u32 SHORT_TEXT_BYTES = 64;
 
 // `parts` warps share each task, which keeps the device busy when values are few and long.
 KERNEL(4)
-csvCopyText(const u8* text, const Marks* marks, const TextPiece* pieces, const u32* taskOffsets,
-            u32 rowCount, u32 taskRows, u32 parts, const ColumnJob* jobs, u32 textColumns, u8* output,
-            u8* characters) {
+csvCopyText(const u8* text, u32 textEnd, const Marks* marks, const TextPiece* pieces,
+            const u32* taskOffsets, u32 rowCount, u32 taskRows, u32 parts, const ColumnJob* jobs,
+            u32 textColumns, u8* output, u8* characters) {
   SHARED u64 gathered[WARPS_PER_BLOCK][WARP_SIZE * SHORT_TEXT_BYTES / 8];
   u8* stage = (u8*)gathered[warpInBlock()];
   u32 groups = (rowCount + taskRows - 1) / taskRows;
@@ -64,15 +84,15 @@ csvCopyText(const u8* text, const Marks* marks, const TextPiece* pieces, const u
       Scan lengths = warpScan<Sum>(piece.length);
       if (part == 0 && row < past) offsets[row + 1] = offset + lengths.before + piece.length;
 
-      if (WARP_SIZE == 1 || lengths.total > WARP_SIZE * SHORT_TEXT_BYTES) {
+      if (WARP_SIZE == 1) {
+        copyByLane(text, marks, piece, data + offset);
+      } else if (lengths.total > WARP_SIZE * SHORT_TEXT_BYTES) {
         for (u32 lane = part; lane < WARP_SIZE; lane += parts) {
           TextPiece shared = {shuffle(piece.source, lane), shuffle(piece.length, lane)};
-          unescape(text, marks, shared, data + offset + shuffle(lengths.before, lane),
-                   [](u8* to, const u8* from, u32 length) { warpCopy(to, from, length); });
+          copyByWarp(text, textEnd, marks, shared, data + offset + shuffle(lengths.before, lane), stage);
         }
       } else if (part == 0) {
-        unescape(text, marks, piece, stage + lengths.before,
-                 [](u8* to, const u8* from, u32 length) { laneCopy(to, from, length); });
+        copyByLane(text, marks, piece, stage + lengths.before);
         syncWarp();
         warpCopy(data + offset, stage, lengths.total);
         syncWarp();

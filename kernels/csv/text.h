@@ -8,6 +8,9 @@ struct alignas(8) TextPiece {
   static constexpr u32 HAS_ESCAPES = 1u << 31;
   u32 source; // Its position, and HAS_ESCAPES if each quote in it is doubled.
   u32 length; // After unescaping.
+
+  INLINE u32 start() const { return source & ~HAS_ESCAPES; }
+  INLINE bool hasEscapes() const { return source & HAS_ESCAPES; }
 };
 static_assert(sizeof(TextPiece) == TEXT_PIECE_BYTES, "the host allocates the pieces");
 

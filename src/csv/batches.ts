@@ -16,12 +16,10 @@ import {
   targetFor,
 } from "./convert.js";
 import { atLine } from "./faults.js";
-import type { Header } from "./header.js";
 import { dataRows, firstRows, type Rows } from "./rows.js";
 import { Scanner } from "./scanner.js";
 
 const SURVEY_ROWS = 1024;
-const CHUNKS_AHEAD = Number(process.env.X_AHEAD ?? 5);
 const WINDOWS_IN_FLIGHT = Number(process.env.X_FLIGHT ?? 3);
 
 interface Batch {
@@ -40,9 +38,10 @@ export class BatchReader implements Disposable {
 
   constructor(
     private readonly context: ReadContext,
-    private readonly header: Header,
+    /** Just past the header. */
+    private readonly scanner: Scanner,
   ) {
-    this.kinds = header.names.map(() => 0);
+    this.kinds = scanner.names.map(() => 0);
   }
 
   async readAll(onPosition: (position: number) => void): Promise<void> {
@@ -70,16 +69,11 @@ export class BatchReader implements Disposable {
   }
 
   async #firstPass(onPosition: (position: number) => void): Promise<void> {
-    const { context, header } = this;
-    await using scanner = new Scanner(context, {
-      start: header.end,
-      chunkBytes: context.chunkBytes,
-      chunksAhead: CHUNKS_AHEAD,
-      names: header.names,
-    });
+    const { context, scanner } = this;
     // Each window is converted on a stream of its own while the next ones are scanned.
     await using converting = new TaskWindow(WINDOWS_IN_FLIGHT);
-    await using stream = context.runtime.stream();
+    // Everything else waits for the scans, which can only run one after another.
+    await using stream = context.runtime.stream("urgent");
     while (!scanner.isDone) {
       const start = scanner.place;
       using scope = new Scope();
@@ -143,13 +137,8 @@ export class BatchReader implements Disposable {
     const { start, end } = batch;
     return this.#at(start, async () => {
       await using stream = context.runtime.stream();
-      await using scanner = new Scanner(context, {
-        start,
-        end,
-        chunkBytes: end - start.position,
-        chunksAhead: 0,
-        names: this.header.names,
-      });
+      await using scanner = new Scanner(context, start, end, end - start.position);
+      scanner.names = this.scanner.names;
       using scope = new Scope();
       const rows = await this.#nextRows(scanner, stream, scope, batch === this.#batches[0]);
       if (rows?.count !== batch.numRows) throw changedError(context.source.name);

@@ -46,6 +46,8 @@ export const SUMMARY = new KernelRecord("Summary", [
   "hasQuotes",
   "endsInQuotes",
   "invalidByteAt",
+  // From csvIndex.
+  "hasTextAfterQuote",
   // From the checks.
   "filled",
   "firstFilled",

@@ -39,8 +39,12 @@ export interface ConvertedColumn extends ColumnRequest {
   readonly chunk: ColumnChunk;
 }
 
+/** Remembered, because a wide file asks for each column of each batch, several times. */
+const targets: number[] = [];
+
 export function targetFor(kinds: number): number {
-  return TARGET_OF[decide(kinds).type];
+  targets[kinds] ??= TARGET_OF[decide(kinds).type];
+  return targets[kinds];
 }
 
 function valueBytes(target: number, rows: number): number {
@@ -91,12 +95,12 @@ export async function convertColumns(
 
   using characters = runtime.allocate(layOutCharacters(jobs, textColumns));
   if (textColumns > 0) {
-    const { text, marks } = rows.scanned;
+    const { text, end, marks } = rows.scanned;
     const launch = { blocks: plan.copyBlocks, bytes: characters.byteLength + pieces.byteLength };
     jobs.send(stream);
     stream.launch(kernels.csvCopyText, launch, [
-      ...[text, marks, pieces, taskBytes, rows.count, plan.taskRows, plan.copyParts],
-      ...[jobs.onDevice, textColumns, output, characters],
+      ...[text, end, marks, pieces, taskBytes, rows.count, plan.taskRows],
+      ...[plan.copyParts, jobs.onDevice, textColumns, output, characters],
     ]);
     await stream.synchronize();
   }
@@ -133,7 +137,7 @@ function layOutJobs(jobs: Jobs, requests: readonly ColumnRequest[], rows: number
     jobs.set(index, at.column, column);
     jobs.set(index, at.target, target);
     jobs.set(index, at.knownKinds, kinds);
-    jobs.set(index, at.findsKinds, decide(kinds).isFinal ? 0 : 1);
+    jobs.set(index, at.findsKinds, target === TARGET.TEXT && !decide(kinds).isFinal ? 1 : 0);
     jobs.set(index, at.validityAt, size);
     size += roundUp(rows / 8, BUFFER_ALIGNMENT);
     jobs.set(index, at.valuesAt, size);

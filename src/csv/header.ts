@@ -1,4 +1,3 @@
-import { KiB } from "../base/bytes.js";
 import { Scope } from "../base/lifetime.js";
 import { counted } from "../base/text.js";
 import type { Stream } from "../device/stream.js";
@@ -9,28 +8,19 @@ import { KIND, MAX_COLUMNS } from "./contract.js";
 import { convertColumns } from "./convert.js";
 import { CsvError } from "./faults.js";
 import { headerRow, type Rows } from "./rows.js";
-import { Scanner } from "./scanner.js";
-
-export interface Header {
-  readonly names: readonly string[];
-  /** Where the data starts. */
-  readonly end: Place;
-}
+import type { Scanner } from "./scanner.js";
 
 const BYTE_ORDER_MARK = Buffer.from("\uFEFF");
-const HEADER_CHUNK_BYTES = 64 * KiB;
 
-/** The header is the first record that is not blank. */
-export async function readHeader(context: ReadContext): Promise<Header> {
-  const { runtime, source, signal } = context;
+export async function startOfText({ source, signal }: ReadContext): Promise<Place> {
   const hasMark = BYTE_ORDER_MARK.equals(await source.peek(BYTE_ORDER_MARK.length, signal));
-  await using stream = runtime.stream();
-  await using scanner = new Scanner(context, {
-    start: { position: hasMark ? BYTE_ORDER_MARK.length : 0, line: 1 },
-    chunkBytes: Math.min(context.chunkBytes, HEADER_CHUNK_BYTES),
-    chunksAhead: 0,
-    names: [],
-  });
+  return { position: hasMark ? BYTE_ORDER_MARK.length : 0, line: 1 };
+}
+
+/** Takes the first record that is not blank from the scanner, and returns the columns' names. */
+export async function readHeader(context: ReadContext, scanner: Scanner): Promise<string[]> {
+  const { runtime, source } = context;
+  await using stream = runtime.stream("urgent");
   while (!scanner.isDone) {
     const { line } = scanner.place;
     using scanned = await scanner.next(stream);
@@ -41,7 +31,7 @@ export async function readHeader(context: ReadContext): Promise<Header> {
       throw new CsvError(source.name, line + firstFilled, problem);
     }
     using row = headerRow(scanned);
-    return { names: uniqueNames(await readCells(context, stream, row)), end: scanner.place };
+    return uniqueNames(await readCells(context, stream, row));
   }
   throw new CsvError(source.name, 1, "the file is empty");
 }

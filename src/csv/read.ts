@@ -11,11 +11,12 @@ import type { RecordBatch, Schema } from "../table/types.js";
 import { BatchReader } from "./batches.js";
 import type { Dialect, ReadContext } from "./context.js";
 import { atLine } from "./faults.js";
-import { readHeader } from "./header.js";
+import { readHeader, startOfText } from "./header.js";
 import { decide } from "./inference.js";
 import { CSV_MODULE } from "./kernels.js";
 import { type CsvOptions, checkOptions } from "./options.js";
 import { defaultChunkBytes } from "./plan.js";
+import { Scanner } from "./scanner.js";
 
 /** A file's path or URL, the file's bytes, or those bytes on a device. */
 export type CsvInput = string | URL | Uint8Array | DeviceBuffer;
@@ -40,7 +41,7 @@ export async function readCsv(input: CsvInput, options: CsvOptions = {}): Promis
   const dialect = checkOptions(options);
   const runtime = chosenRuntime(input, options.device) ?? (await defaultDevice()).runtime;
   return runtime.run(options.signal, async (signal) => {
-    await using source = await openSource(input, options.name, signal);
+    await using source = await openSource(runtime, input, options.name, signal);
     const kernels = await runtime.kernels(CSV_MODULE);
     const chunkBytes =
       options.chunkBytes ??
@@ -66,23 +67,25 @@ function chosenRuntime(input: CsvInput, device: Device | undefined): Runtime | u
 }
 
 async function openSource(
+  runtime: Runtime,
   input: CsvInput,
   name: string | undefined,
   signal: AbortSignal,
 ): Promise<ByteSource> {
   if (input instanceof DeviceBuffer) return deviceSource(name ?? "<device buffer>", input);
   if (isUint8Array(input)) return hostSource(name ?? "<bytes>", input);
-  if (typeof input === "string") return openFileSource(input, signal);
+  if (typeof input === "string") return openFileSource(runtime, input, signal);
   if (input instanceof URL && input.protocol === "file:") {
-    return openFileSource(fileURLToPath(input), signal);
+    return openFileSource(runtime, fileURLToPath(input), signal);
   }
   throw new UsageError("readCsv takes a path, a file URL, a Uint8Array or a device buffer");
 }
 
 async function readTable(context: ReadContext, { onProgress }: CsvOptions): Promise<CsvTable> {
   const { runtime, source, dialect, signal } = context;
-  const header = await atLine(source.name, 1, readHeader(context));
-  using reader = new BatchReader(context, header);
+  await using scanner = new Scanner(context, await startOfText(context));
+  scanner.names = await atLine(source.name, 1, readHeader(context, scanner));
+  using reader = new BatchReader(context, scanner);
   const totalBytes = source.size;
   // A file that is being written to can look faulty, and then that is the thing to report.
   await reader
@@ -92,7 +95,7 @@ async function readTable(context: ReadContext, { onProgress }: CsvOptions): Prom
 
   const verdicts = reader.kinds.map(decide);
   const schema = verdicts.map(({ type }, column) => ({
-    name: header.names[column] as string,
+    name: scanner.names[column] as string,
     type,
   }));
   const reasons = verdicts.map(({ reason }) => reason);

@@ -9,10 +9,11 @@ import type { ReadContext } from "./context.js";
 import { SPAN_BYTES, SUMMARY, type Summary } from "./contract.js";
 import { MARKS_BYTES_PER_WORD, planScan, WORD_BYTES } from "./plan.js";
 
-/** A window's index. Its positions count from `text`, where the window starts at `begin`. */
+/** A window's index. Its positions count from `text`, where the window lies from `begin` to `end`. */
 export interface Scanned extends Disposable {
   readonly text: Region;
   readonly begin: number;
+  readonly end: number;
   readonly marks: DeviceBuffer;
   readonly fieldStarts: DeviceBuffer;
   readonly recordStarts: DeviceBuffer;
@@ -60,8 +61,7 @@ export async function scanWindow(
 
   const fieldStarts = allocate(4 * (fields + 1));
   const recordStarts = allocate(4 * (records + 1));
-  const indexArgs = [marks, spans, spanCount, spanWords, fieldStarts, recordStarts];
-  stream.launch(kernels.csvIndex, overText, indexArgs);
+  stream.launch(kernels.csvIndex, overText, [...[text, end, marks, spans, spanCount, spanWords], ...[fieldStarts, recordStarts, summary]]);
 
   const overRecords = { blocks: blocksForLanes(geometry, records), bytes: 16 * records };
   const filledPerBlock = allocate(4 * overRecords.blocks);
@@ -74,7 +74,7 @@ export async function scanWindow(
   const concludeArgs = [marks, fieldStarts, recordStarts, end, isLast, columns, summary];
   stream.launch(kernels.csvConclude, ONE_BLOCK, concludeArgs);
 
-  const index = { text, begin, marks, fieldStarts, recordStarts, filledPerBlock };
+  const index = { text, begin, end, marks, fieldStarts, recordStarts, filledPerBlock };
   await summaries.fetch(stream);
   const kept = scope.move();
   return { ...index, summary: summaries.read(0), [Symbol.dispose]: () => kept[Symbol.dispose]() };

@@ -1,3 +1,4 @@
+import { KiB } from "../base/bytes.js";
 import type { Stream } from "../device/stream.js";
 import { WindowReader } from "../io/windows.js";
 import type { Place, ReadContext } from "./context.js";
@@ -6,45 +7,42 @@ import { describeFault } from "./faults.js";
 import { MAX_CHUNK_BYTES } from "./plan.js";
 import { type Scanned, scanWindow } from "./scan.js";
 
-export interface ScanRequest {
-  readonly start: Place;
-  /** The end of the text to scan; by default, the source's. */
-  readonly end?: number;
-  readonly chunkBytes: number;
-  readonly chunksAhead: number;
-  /** The header's names, or none while it is being looked for. */
-  readonly names: readonly string[];
-}
+const CHUNKS_AHEAD = Number(process.env.X_AHEAD ?? 5);
+/** The header is nearly always within this much text, and the rest is scanned again after it. */
+const HEADER_WINDOW_BYTES = 64 * KiB;
 
 /** Scans a source window by window. Faults are found here, and so in file order. */
 export class Scanner implements AsyncDisposable {
   /** The first record that no window has finished. */
   place: Place;
+  /** Until the header's names are set, a window finishes nothing past its first filled record. */
+  names: readonly string[] = [];
   isDone = false;
   readonly #windows: WindowReader;
   #leftover = 0;
 
   constructor(
     private readonly context: ReadContext,
-    private readonly request: ScanRequest,
+    start: Place,
+    end = context.source.size,
+    chunkBytes = context.chunkBytes,
   ) {
-    const { start, end = context.source.size, chunkBytes, chunksAhead } = request;
     this.place = start;
     this.#windows = new WindowReader(context.runtime, context.source, {
       range: { offset: start.position, length: end - start.position },
       chunkBytes,
-      chunksAhead,
+      chunksAhead: CHUNKS_AHEAD,
       mostNewBytes: Math.max(chunkBytes, MAX_CHUNK_BYTES),
     });
   }
 
   async next(stream: Stream): Promise<Scanned> {
-    const { context } = this;
-    const { names } = this.request;
+    const { context, names } = this;
     context.signal.throwIfAborted();
-    const window = await this.#windows.next(this.#leftover, stream);
+    const wantedBytes = names.length > 0 ? Infinity : HEADER_WINDOW_BYTES;
+    using window = await this.#windows.next(this.#leftover, stream, wantedBytes);
     const scanned = await scanWindow(context, stream, window, names.length);
-    const { fault, stop, linesBeforeStop } = scanned.summary;
+    const { fault, filled, stop, linesBeforeStop } = scanned.summary;
     const line = this.place.line + linesBeforeStop;
     if (fault !== FAULT.NONE) {
       using faulty = scanned;
@@ -53,7 +51,7 @@ export class Scanner implements AsyncDisposable {
     const finished = stop - scanned.begin;
     this.place = { position: window.position + finished, line };
     this.#leftover = window.bytes.byteLength - finished;
-    this.isDone = window.isLast;
+    this.isDone = window.isLast && (names.length > 0 || filled === 0);
     return scanned;
   }
 

@@ -43,9 +43,14 @@ export interface Queue {
   release(): void;
 }
 
+/** An urgent queue's kernels overtake those that are waiting for room on the device. */
+export type Priority = "normal" | "urgent";
+
 /** What a worker thread needs to copy to a GPU by itself. */
-export interface GpuLink {
+export interface UploadLink {
   readonly context: number;
+  /** All workers share it, so that copies arrive in the order in which they were read. */
+  readonly stream: number;
 }
 
 /** The interface that each kind of device implements. Everything above it is written once. */
@@ -57,13 +62,13 @@ export interface Backend {
   readonly memoryBytes: number;
   readonly geometry: Geometry;
   readonly workers: Workers;
-  /** Absent if the device's memory is the host's, which needs no staging. */
-  readonly link?: GpuLink;
+  /** Absent if the device's memory is the host's, which workers write to directly. */
+  readonly uploadLink?: UploadLink;
 
   /** Both return undefined when the system has too little memory. */
   allocate(byteLength: number): Slab | undefined;
   allocatePinned(byteLength: number): HostSlab | undefined;
-  takeQueue(): Queue;
+  takeQueue(priority: Priority): Queue;
   load<Name extends string>(module: KernelModule<Name>): Promise<Record<Name, KernelHandle>>;
   close(): Promise<void>;
 }

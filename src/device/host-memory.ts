@@ -3,11 +3,6 @@ import { roundUp } from "../base/bytes.js";
 
 const PAGE_BYTES = 4096;
 
-/** A view of host memory. It must not outlive the memory, so it never reaches users. */
-export function viewOf(address: number, byteLength: number): Uint8Array {
-  return new Uint8Array(koffi.view(BigInt(address), byteLength));
-}
-
 export function addressOf(bytes: ArrayBufferView): number {
   return Number(koffi.address(bytes));
 }

@@ -26,8 +26,6 @@ export class Workers {
     const pool = new Piscina({
       minThreads: this.count,
       maxThreads: this.count,
-      // A second task waits in the worker, so it does not idle while this thread is busy.
-      concurrentTasksPerWorker: Number(process.env.X_PER ?? 2),
       stricterFIFO: true,
       recordTiming: false,
       // The program's own flags, such as --input-type, can stop a worker from starting.

@@ -12,10 +12,8 @@ export function fileError(path: string, problem: string, cause?: unknown): FileE
   return new FileError(printable(`${path}: ${problem}`), { cause });
 }
 
-export const CHANGED = "it changed while it was being read";
-
 export function changedError(path: string): FileError {
-  return fileError(path, `cannot read: ${CHANGED}`);
+  return fileError(path, "cannot read: it changed while it was being read");
 }
 
 /** Turns the failure of a file system call into an error that names the file. */

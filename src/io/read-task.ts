@@ -1,50 +1,42 @@
-// One piece of a file read, on a worker.
-import { readSync } from "node:fs";
-import { MiB, rangesOf } from "../base/bytes.js";
-import type { GpuLink } from "../device/backend.js";
-import { finishCopies, startCopy } from "../device/cuda/worker-copies.js";
-import { viewOf } from "../device/host-memory.js";
-import { CHANGED, describeFailure } from "./file-errors.js";
+// A worker's part in reading a file: it takes pieces from the board until none is left.
+import { constants } from "node:os";
+import koffi from "koffi";
+import type { UploadLink } from "../device/backend.js";
+import { Uploader } from "../device/cuda/uploader.js";
+import { libc } from "../device/libc.js";
+import { DONE, PAST_THE_END, type Piece, PieceBoard } from "./piece-board.js";
 
-/** Smaller steps cost too many calls; larger ones leave the link idle for longer. */
-const STEP_BYTES = Number(process.env.X_STEP ?? 2) * MiB;
-
-export interface PieceRead {
+export interface ReadShift {
   readonly fd: number;
-  readonly position: number;
-  readonly length: number;
-  readonly destination: number;
-  /** For a GPU: pinned memory as long as the piece. Each step is copied while the next is read. */
-  readonly staging?: { readonly address: number; readonly link: GpuLink };
+  readonly board: SharedArrayBuffer;
+  /** For a GPU: the addresses of pinned slots that each hold a piece. */
+  readonly staging?: { readonly link: UploadLink; readonly slots: readonly number[] };
 }
 
-/** Returns what went wrong with the file, if anything did. */
-export function readPiece(piece: PieceRead): string | undefined {
-  const { fd, position, destination, staging } = piece;
-  const bytes = viewOf(staging?.address ?? destination, piece.length);
-  try {
-    for (const { offset, length } of rangesOf(piece.length, STEP_BYTES)) {
-      const problem = fill(bytes.subarray(offset, offset + length), fd, position + offset);
-      if (problem) return problem;
-      if (staging) startCopy(staging.link, destination + offset, staging.address + offset, length);
-    }
-    return undefined;
-  } finally {
-    if (staging) finishCopies(staging.link);
+export function readPieces({ fd, board: memory, staging }: ReadShift): void {
+  const board = new PieceBoard(memory);
+  using uploader = staging && new Uploader(staging.link, staging.slots);
+  for (;;) {
+    // Waiting for a slot comes first, so that no piece waits with it.
+    const slot = uploader?.takeSlot();
+    const piece = board.take();
+    if (!piece) return;
+    const outcome = fill(slot ?? piece.destination, fd, piece);
+    const report = (): void => board.report(piece.place, outcome);
+    if (uploader && outcome === DONE) uploader.send(piece.destination, piece.length, report);
+    else report();
   }
 }
 
-function fill(bytes: Uint8Array, fd: number, position: number): string | undefined {
-  try {
-    for (let done = 0; done < bytes.length; ) {
-      const count = readSync(fd, bytes, done, bytes.length - done, position + done);
-      if (count === 0) return CHANGED;
-      done += count;
-    }
-    return undefined;
-  } catch (error) {
-    return describeFailure(error);
+// fs.readSync would need a JavaScript view of each piece, which V8 counts as an allocation.
+function fill(address: number, fd: number, { position, length }: Piece): number {
+  for (let done = 0; done < length; ) {
+    const count = libc().pread(fd, address + done, length - done, position + done);
+    if (count === 0) return PAST_THE_END;
+    if (count > 0) done += count;
+    else if (koffi.errno() !== constants.errno.EINTR) return -koffi.errno();
   }
+  return DONE;
 }
 
-export const READ_PIECE = { module: import.meta.url, run: readPiece };
+export const READ_PIECES = { module: import.meta.url, run: readPieces };

@@ -1,3 +1,4 @@
+import { setMaxListeners } from "node:events";
 import { type ByteRange, rangesOf, roundUp } from "../base/bytes.js";
 import type { Stream } from "../device/stream.js";
 import type { DeviceBuffer } from "../memory/buffer.js";
@@ -14,7 +15,7 @@ export interface WindowPlan {
 }
 
 /** Consecutive bytes of a source, on the device. */
-export interface Window {
+export interface Window extends Disposable {
   readonly bytes: DeviceBuffer;
   readonly position: number;
   readonly isLast: boolean;
@@ -55,41 +56,60 @@ export class WindowReader implements AsyncDisposable {
   readonly #unread: Iterator<ByteRange, void>;
   readonly #ahead: Chunk[] = [];
   readonly #stop = new AbortController();
+  /** The bytes on the device. They end at `#loaded`. */
   #current: DeviceBuffer | undefined;
-  /** Where the last window ended, from the start of the range. */
-  #end = 0;
+  /** How far the source is on the device, and how far windows have shown it, from the range's start. */
+  #loaded = 0;
+  #shown = 0;
 
   constructor(
     private readonly runtime: Runtime,
     private readonly source: ByteSource,
     private readonly plan: WindowPlan,
   ) {
+    setMaxListeners(0, this.#stop.signal); // Each read in flight listens.
     this.#unread = rangesOf(plan.range.length, plan.chunkBytes);
   }
 
   /**
-   * The last `leftover` bytes of the previous window, then new ones. Work on `stream` sees them.
-   * The window stays valid until the next call.
+   * The last `leftover` bytes of the previous window, then a chunk of new ones, or only
+   * `wantedBytes` if that is less. Work on `stream` sees them. A long leftover doubles the window,
+   * so that scanning it again and again takes linear time in all.
    */
-  async next(leftover: number, stream: Stream): Promise<Window> {
-    const { range, chunkBytes, mostNewBytes } = this.plan;
-    // A long leftover doubles the window, so that scanning it again takes linear time in all.
-    const chunks = Math.max(1, Math.floor(Math.min(leftover, mostNewBytes) / chunkBytes));
-    const newBytes = Math.min(chunks * chunkBytes, range.length - this.#end);
-    const position = range.offset + this.#end - leftover;
-    const bytes =
-      this.source.resident?.slice(position, position + leftover + newBytes) ??
-      (await this.#assemble(leftover, newBytes, stream));
-    this.#current?.dispose();
-    this.#current = bytes;
-    this.#end += newBytes;
-    return { bytes, position, isLast: this.#end === range.length };
+  async next(leftover: number, stream: Stream, wantedBytes = Infinity): Promise<Window> {
+    const { range } = this.plan;
+    const needsBytes = this.#shown === this.#loaded && this.#loaded < range.length;
+    const current = this.#current && !needsBytes ? this.#current : await this.#load(leftover, stream);
+    const start = this.#shown - leftover;
+    this.#shown = Math.min(this.#loaded, this.#shown + Math.max(wantedBytes, leftover));
+    const shift = current.byteLength - this.#loaded;
+    const bytes = current.slice(start + shift, this.#shown + shift);
+    return {
+      bytes,
+      position: range.offset + start,
+      isLast: this.#shown === range.length,
+      [Symbol.dispose]: () => bytes.dispose(),
+    };
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
     this.#stop.abort();
     this.#current?.dispose();
     for (const chunk of this.#ahead.splice(0)) await chunk[Symbol.asyncDispose]();
+  }
+
+  async #load(leftover: number, stream: Stream): Promise<DeviceBuffer> {
+    const { range, chunkBytes, mostNewBytes } = this.plan;
+    const chunks = Math.max(1, Math.floor(Math.min(leftover, mostNewBytes) / chunkBytes));
+    const newBytes = Math.min(chunks * chunkBytes, range.length - this.#loaded);
+    const position = range.offset + this.#loaded;
+    const bytes =
+      this.source.resident?.slice(position - leftover, position + newBytes) ??
+      (await this.#assemble(leftover, newBytes, stream));
+    this.#current?.dispose();
+    this.#current = bytes;
+    this.#loaded += newBytes;
+    return bytes;
   }
 
   async #assemble(leftover: number, newBytes: number, stream: Stream): Promise<DeviceBuffer> {

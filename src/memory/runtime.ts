@@ -1,6 +1,7 @@
+import pLimit, { type LimitFunction } from "p-limit";
 import { MiB } from "../base/bytes.js";
 import { UsageError } from "../base/errors.js";
-import type { Backend, HostSlab, KernelHandle } from "../device/backend.js";
+import type { Backend, HostSlab, KernelHandle, Priority } from "../device/backend.js";
 import type { KernelModule } from "../device/kernels/module.js";
 import { Stream } from "../device/stream.js";
 import { Allocation, PinnedBuffer } from "./allocation.js";
@@ -25,6 +26,8 @@ const PINNED_LIMIT_BYTES = 1024 * MiB;
 export class Runtime {
   readonly devicePool: Pool;
   readonly pinnedPool: Pool<HostSlab>;
+  /** A transfer's worker holds pinned memory, so no more of them start than can run at once. */
+  readonly transferTurns: LimitFunction;
   readonly #modules = new Map<KernelModule, Promise<Record<string, KernelHandle>>>();
   readonly #calls = new Map<AbortController, Promise<unknown>>();
   #closing: Promise<void> | undefined;
@@ -46,6 +49,7 @@ export class Runtime {
       slabBytes: [1 * MiB, 8 * MiB],
       allocateSlab: (byteLength) => backend.allocatePinned(byteLength),
     });
+    this.transferTurns = pLimit(backend.workers.count);
   }
 
   /** The contents are unspecified. */
@@ -57,8 +61,8 @@ export class Runtime {
     return new PinnedBuffer(new Allocation(this.pinnedPool, byteLength), 0, byteLength);
   }
 
-  stream(): Stream {
-    return new Stream(this.backend.takeQueue());
+  stream(priority: Priority = "normal"): Stream {
+    return new Stream(this.backend.takeQueue(priority));
   }
 
   kernels<Name extends string>(module: KernelModule<Name>): Promise<Record<Name, KernelHandle>> {

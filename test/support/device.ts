@@ -14,7 +14,7 @@ export const commandDevice = deviceName === "warps" ? "cpu" : deviceName;
 /** Under a sanitizer every buffer is an allocation of its own, and the random tests are shorter. */
 export const isSanitized = process.env.COLFEED_SANITIZE === "1";
 
-function warpBuild() {
+export function warpBuild() {
   const lanes = readFileSync(new URL("warp-lanes.h", import.meta.url), "utf8");
   // Fortified longjmp refuses to change stacks.
   const target = hostTarget(["-O1", "-U_FORTIFY_SOURCE"]);

@@ -1,7 +1,7 @@
 // What the CPU device runs on its workers, or on the calling thread when the work is small.
 import koffi from "koffi";
 import { ArgumentSlots } from "../host-memory.js";
-import { libc } from "./libc.js";
+import { libc } from "../libc.js";
 
 export interface Blocks {
   readonly kernel: number;

@@ -2,11 +2,12 @@ import { DeviceError, messageOf } from "../../base/errors.js";
 import type {
   Backend,
   Geometry,
-  GpuLink,
   HostSlab,
   KernelHandle,
+  Priority,
   Queue,
   Slab,
+  UploadLink,
 } from "../backend.js";
 import { addressOf, sharedPages } from "../host-memory.js";
 import type { KernelModule } from "../kernels/module.js";
@@ -27,7 +28,9 @@ export class CudaBackend implements Backend {
   readonly model: string;
   readonly memoryBytes: number;
   readonly geometry: Geometry;
-  readonly #idleQueues: CudaQueue[] = [];
+  readonly uploadLink: UploadLink;
+  readonly #uploads: CudaQueue;
+  readonly #idleQueues: Record<Priority, CudaQueue[]> = { normal: [], urgent: [] };
   readonly #modules: number[] = [];
 
   static async open(workers: Workers, gpu: Gpu): Promise<CudaBackend> {
@@ -39,7 +42,7 @@ export class CudaBackend implements Backend {
     }
     try {
       const context = await workers.run(RETAIN_CONTEXT, gpu.ordinal);
-      return new CudaBackend(workers, gpu, { context });
+      return new CudaBackend(workers, gpu, context);
     } catch (cause) {
       throw new DeviceError(`${name} did not open: ${messageOf(cause)}`, { cause });
     }
@@ -48,9 +51,11 @@ export class CudaBackend implements Backend {
   private constructor(
     readonly workers: Workers,
     private readonly gpu: Gpu,
-    readonly link: GpuLink,
+    private readonly context: number,
   ) {
     this.id = `cuda:${gpu.ordinal}`;
+    this.#uploads = new CudaQueue(context, "normal", () => {});
+    this.uploadLink = { context, stream: this.#uploads.stream };
     this.model = gpu.name;
     this.memoryBytes = gpu.memoryBytes;
     this.geometry = {
@@ -81,16 +86,14 @@ export class CudaBackend implements Backend {
     };
   }
 
-  takeQueue(): Queue {
-    return (
-      this.#idleQueues.pop() ??
-      new CudaQueue(this.link.context, (queue) => this.#idleQueues.push(queue))
-    );
+  takeQueue(priority: Priority): Queue {
+    const idle = this.#idleQueues[priority];
+    return idle.pop() ?? new CudaQueue(this.context, priority, (queue) => idle.push(queue));
   }
 
   load<Name extends string>(module: KernelModule<Name>): Promise<Record<Name, KernelHandle>> {
     return loadFromStore(module, targetsFor(this.workers, this.gpu), async (path) => {
-      const request = { context: this.link.context, path, kernels: module.kernels };
+      const request = { context: this.context, path, kernels: module.kernels };
       const loaded = await this.workers.run(LOAD_MODULE, request);
       this.#modules.push(loaded.module);
       return loaded.kernels as Record<Name, KernelHandle>;
@@ -98,14 +101,15 @@ export class CudaBackend implements Backend {
   }
 
   async close(): Promise<void> {
-    for (const queue of this.#idleQueues.splice(0)) queue.destroy();
+    this.#uploads.destroy();
+    for (const queue of Object.values(this.#idleQueues).flat()) queue.destroy();
     for (const module of this.#modules.splice(0)) this.#destroy("cuModuleUnload", module);
     await Promise.allSettled([this.workers.run(RELEASE_CONTEXT, this.gpu.ordinal)]);
     await this.workers.close();
   }
 
   #tryAllocating(name: DriverFunction, ...args: unknown[]): boolean {
-    enter(this.link.context);
+    enter(this.context);
     const status = rawDriver()[name](...args);
     if (status === CUDA_ERROR_OUT_OF_MEMORY) return false;
     check(name, status);
@@ -114,7 +118,7 @@ export class CudaBackend implements Backend {
 
   // Unchecked, so that cleaning up after a fault does not hide the fault.
   #destroy(name: DriverFunction, handle: number): void {
-    rawDriver().cuCtxSetCurrent(this.link.context);
+    rawDriver().cuCtxSetCurrent(this.context);
     rawDriver()[name](handle);
   }
 }

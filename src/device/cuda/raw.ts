@@ -16,7 +16,7 @@ export const CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR = 76;
 
 // The header renames some calls by macro; without "_v2" the symbol is an older ABI.
 const PARAMETERS = {
-  cuInit: "unsigned flags",
+  cuInit: "uint32_t flags",
   cuDriverGetVersion: "_Out_ int *version",
   cuGetErrorString: "int error, _Out_ const char **text",
   cuDeviceGetCount: "_Out_ int *count",
@@ -29,21 +29,21 @@ const PARAMETERS = {
   cuCtxSetCurrent: "uintptr_t context",
   cuMemAlloc_v2: "_Out_ uintptr_t *address, size_t bytes",
   cuMemFree_v2: "uintptr_t address",
-  cuMemHostRegister_v2: "uintptr_t address, size_t bytes, unsigned flags",
+  cuMemHostRegister_v2: "uintptr_t address, size_t bytes, uint32_t flags",
   cuMemHostUnregister: "uintptr_t address",
   cuMemcpyAsync: "uintptr_t destination, uintptr_t source, size_t bytes, uintptr_t stream",
-  cuStreamCreate: "_Out_ uintptr_t *stream, unsigned flags",
-  cuStreamSynchronize: "uintptr_t stream",
+  cuStreamCreateWithPriority: "_Out_ uintptr_t *stream, uint32_t flags, int priority",
+  cuEventSynchronize: "uintptr_t event",
   cuStreamDestroy_v2: "uintptr_t stream",
-  cuEventCreate: "_Out_ uintptr_t *event, unsigned flags",
+  cuEventCreate: "_Out_ uintptr_t *event, uint32_t flags",
   cuEventRecord: "uintptr_t event, uintptr_t stream",
   cuEventQuery: "uintptr_t event",
   cuEventDestroy_v2: "uintptr_t event",
   cuModuleLoad: "_Out_ uintptr_t *module, const char *path",
   cuModuleGetFunction: "_Out_ uintptr_t *kernel, uintptr_t module, const char *name",
   cuModuleUnload: "uintptr_t module",
-  cuLaunchKernel: `uintptr_t kernel, unsigned gridX, unsigned gridY, unsigned gridZ,
-    unsigned blockX, unsigned blockY, unsigned blockZ, unsigned sharedBytes, uintptr_t stream,
+  cuLaunchKernel: `uintptr_t kernel, uint32_t gridX, uint32_t gridY, uint32_t gridZ,
+    uint32_t blockX, uint32_t blockY, uint32_t blockZ, uint32_t sharedBytes, uintptr_t stream,
     const uint64_t *parameters, uintptr_t extra`,
 } as const;
 

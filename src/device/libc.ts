@@ -6,6 +6,7 @@ export interface Libc {
   alignedAlloc(alignment: number, size: number): number;
   free(address: number): void;
   memcpy(destination: number, source: number, size: number): void;
+  pread(fd: number, address: number, size: number, position: number): number;
   madvise(address: number, size: number, advice: number): number;
 }
 
@@ -18,6 +19,7 @@ export function libc(): Libc {
       alignedAlloc: self.func("uintptr_t aligned_alloc(size_t, size_t)"),
       free: self.func("void free(uintptr_t)"),
       memcpy: self.func("void memcpy(uintptr_t, uintptr_t, size_t)"),
+      pread: self.func("intptr_t pread(int, uintptr_t, size_t, int64_t)"),
       madvise: self.func("int madvise(uintptr_t, size_t, int)"),
     };
   }

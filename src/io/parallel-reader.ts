@@ -1,0 +1,103 @@
+import { addAbortListener } from "node:events";
+import pLimit from "p-limit";
+import { MiB, rangesOf } from "../base/bytes.js";
+import { allFinished, Scope } from "../base/lifetime.js";
+import type { DeviceBuffer } from "../memory/buffer.js";
+import type { Runtime } from "../memory/runtime.js";
+import { changedError, describeFailure, fileError } from "./file-errors.js";
+import { CAPACITY, DONE, PAST_THE_END, type Piece, PieceBoard } from "./piece-board.js";
+import { READ_PIECES } from "./read-task.js";
+
+/** Smaller copies do not fill the link; larger ones fall out of the CPU's cache. */
+const PIECE_BYTES = Number(process.env.X_STEP ?? 2) * MiB;
+const SLOTS_PER_WORKER = Number(process.env.X_BUFS ?? 2);
+const PIECES_PER_GROUP = 32;
+
+/** Reads an open file into device memory with the device's workers, in the order of the calls. */
+export class ParallelReader implements AsyncDisposable {
+  readonly #board = new PieceBoard();
+  /** Groups end in order, so a bound on their number keeps the board from overflowing. */
+  readonly #groups = pLimit(CAPACITY / PIECES_PER_GROUP);
+  #lastGroup: Promise<unknown> = Promise.resolve();
+  /** A shift is one worker's stay at the board. */
+  readonly #shifts = new Set<Promise<void>>();
+  #failure: { readonly error: unknown } | undefined;
+
+  constructor(
+    private readonly runtime: Runtime,
+    private readonly path: string,
+    private readonly fd: number,
+  ) {}
+
+  /** When it settles, nothing is writing to `destination` any more. */
+  async read(destination: DeviceBuffer, position: number, signal: AbortSignal): Promise<void> {
+    using _inUse = destination.retain();
+    const groups = Array.from(rangesOf(destination.byteLength, PIECES_PER_GROUP * PIECE_BYTES), (group) =>
+      Array.from(rangesOf(group.length, PIECE_BYTES), ({ offset, length }) => ({
+        position: position + group.offset + offset,
+        length,
+        destination: destination.address + group.offset + offset,
+      })),
+    );
+    await allFinished(groups.map((pieces) => this.#groups(() => this.#readGroup(pieces, signal))));
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    await Promise.all(this.#shifts);
+  }
+
+  async #readGroup(pieces: readonly Piece[], signal: AbortSignal): Promise<void> {
+    signal.throwIfAborted();
+    const places = pieces.map((piece) => this.#board.post(piece));
+    this.#startShifts();
+    const ending = this.#outcomes(places, this.#lastGroup);
+    this.#lastGroup = ending;
+    using _cancelling = addAbortListener(signal, () => {
+      for (const place of places) this.#board.cancel(place);
+    });
+    const problem = (await ending).find((outcome) => outcome !== DONE);
+
+    signal.throwIfAborted();
+    if (this.#failure) throw this.#failure.error;
+    if (problem === PAST_THE_END) throw changedError(this.path);
+    if (problem) throw fileError(this.path, `cannot read: ${describeFailure({ errno: problem })}`);
+  }
+
+  async #outcomes(places: readonly number[], previousGroup: Promise<unknown>): Promise<number[]> {
+    const outcomes: number[] = [];
+    // The last piece usually ends last, so waiting for it first wakes this thread least often.
+    for (const place of places.toReversed()) outcomes.unshift(await this.#board.outcome(place));
+    await previousGroup;
+    return outcomes;
+  }
+
+  #startShifts(): void {
+    if (this.#failure) {
+      // A worker that died took its piece with it.
+      if (this.#shifts.size === 0) this.#board.clear();
+      return;
+    }
+    const wanted = Math.min(this.#board.waiting, this.runtime.backend.workers.count);
+    while (this.#shifts.size < wanted) {
+      const shift = this.runtime
+        .transferTurns(() => this.#work())
+        .catch((error) => {
+          this.#failure ??= { error };
+        })
+        .then(() => {
+          this.#shifts.delete(shift);
+          this.#startShifts(); // Pieces may have been posted while the worker was leaving.
+        });
+      this.#shifts.add(shift);
+    }
+  }
+
+  async #work(): Promise<void> {
+    if (this.#board.waiting === 0) return;
+    const { workers, uploadLink: link } = this.runtime.backend;
+    using scope = new Scope();
+    const takeSlot = (): number => scope.use(this.runtime.allocatePinned(PIECE_BYTES)).address;
+    const staging = link && { link, slots: Array.from({ length: SLOTS_PER_WORKER }, takeSlot) };
+    await workers.run(READ_PIECES, { fd: this.fd, board: this.#board.memory, staging });
+  }
+}
