@@ -14,7 +14,8 @@ describe.skipIf(isSanitized || process.platform !== "linux")("with a fake driver
   const sample = `${root}examples/trips.csv`;
   let folder = "";
   let env = {};
-  const withFault = (fault, args, more) => colfeed(args, { env: { ...env, FAKE_FAULT: fault, ...more } });
+  const withFault = (fault, args, more) =>
+    colfeed(args, { env: { ...env, FAKE_FAULT: fault, ...more } });
 
   beforeAll(async () => {
     folder = mkdtempSync(join(tmpdir(), "colfeed-driver-"));
@@ -38,7 +39,15 @@ describe.skipIf(isSanitized || process.platform !== "linux")("with a fake driver
   test("a file read through the pinned ring gives the CPU's bytes", () => {
     const input = scratchFile(mixedCsv(120_000));
     const outputs = ["cuda", "cpu"].map((device) => {
-      const args = ["convert", input, `${input}.arrow`, "--device", device, "--chunk-bytes", "5000000"];
+      const args = [
+        "convert",
+        input,
+        `${input}.arrow`,
+        "--device",
+        device,
+        "--chunk-bytes",
+        "5000000",
+      ];
       expect(withFault("", args)).toMatchObject({ status: 0, stderr: "" });
       return readFileSync(`${input}.arrow`);
     });

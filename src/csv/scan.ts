@@ -61,7 +61,10 @@ export async function scanWindow(
 
   const fieldStarts = allocate(4 * (fields + 1));
   const recordStarts = allocate(4 * (records + 1));
-  stream.launch(kernels.csvIndex, overText, [...[text, end, marks, spans, spanCount, spanWords], ...[fieldStarts, recordStarts, summary]]);
+  stream.launch(kernels.csvIndex, overText, [
+    ...[text, end, marks, spans, spanCount, spanWords],
+    ...[fieldStarts, recordStarts, summary],
+  ]);
 
   const overRecords = { blocks: blocksForLanes(geometry, records), bytes: 16 * records };
   const filledPerBlock = allocate(4 * overRecords.blocks);

@@ -10,7 +10,11 @@ import { type ByteSource, hostSource } from "./source.js";
 /** Up to this size, one ordinary read is quicker than starting the workers. */
 const SMALL_FILE_BYTES = 256 * KiB;
 
-export async function openFileSource(runtime: Runtime, path: string, signal: AbortSignal): Promise<ByteSource> {
+export async function openFileSource(
+  runtime: Runtime,
+  path: string,
+  signal: AbortSignal,
+): Promise<ByteSource> {
   const handle = await onFile(path, "open", open(path));
   let source: FileSource | undefined;
   try {

@@ -32,12 +32,14 @@ export class ParallelReader implements AsyncDisposable {
   /** When it settles, nothing is writing to `destination` any more. */
   async read(destination: DeviceBuffer, position: number, signal: AbortSignal): Promise<void> {
     using _inUse = destination.retain();
-    const groups = Array.from(rangesOf(destination.byteLength, PIECES_PER_GROUP * PIECE_BYTES), (group) =>
-      Array.from(rangesOf(group.length, PIECE_BYTES), ({ offset, length }) => ({
-        position: position + group.offset + offset,
-        length,
-        destination: destination.address + group.offset + offset,
-      })),
+    const groups = Array.from(
+      rangesOf(destination.byteLength, PIECES_PER_GROUP * PIECE_BYTES),
+      (group) =>
+        Array.from(rangesOf(group.length, PIECE_BYTES), ({ offset, length }) => ({
+          position: position + group.offset + offset,
+          length,
+          destination: destination.address + group.offset + offset,
+        })),
     );
     await allFinished(groups.map((pieces) => this.#groups(() => this.#readGroup(pieces, signal))));
   }

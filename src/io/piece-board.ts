@@ -61,7 +61,9 @@ export class PieceBoard {
       if (taken === Atomics.load(this.#words, POSTED)) return undefined;
       if (Atomics.compareExchange(this.#words, TAKEN, taken, taken + 1) !== taken) continue;
       const place = taken & (CAPACITY - 1);
-      const [length = 0, position = 0, destination = 0] = this.#pieces.subarray(NUMBERS_PER_PIECE * place);
+      const [length = 0, position = 0, destination = 0] = this.#pieces.subarray(
+        NUMBERS_PER_PIECE * place,
+      );
       return { place, position, length, destination };
     }
   }

@@ -79,7 +79,8 @@ export class WindowReader implements AsyncDisposable {
   async next(leftover: number, stream: Stream, wantedBytes = Infinity): Promise<Window> {
     const { range } = this.plan;
     const needsBytes = this.#shown === this.#loaded && this.#loaded < range.length;
-    const current = this.#current && !needsBytes ? this.#current : await this.#load(leftover, stream);
+    const current =
+      this.#current && !needsBytes ? this.#current : await this.#load(leftover, stream);
     const start = this.#shown - leftover;
     this.#shown = Math.min(this.#loaded, this.#shown + Math.max(wantedBytes, leftover));
     const shift = current.byteLength - this.#loaded;

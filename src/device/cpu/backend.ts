@@ -6,9 +6,9 @@ import type { Backend, Geometry, HostSlab, KernelHandle, Queue, Slab } from "../
 import { addressOf, sharedPages } from "../host-memory.js";
 import type { KernelModule } from "../kernels/module.js";
 import { type KernelTarget, loadFromStore } from "../kernels/store.js";
+import { libc, MADV_HUGEPAGE } from "../libc.js";
 import type { Workers, WorkerTask } from "../workers.js";
 import { hostTarget } from "./compiler.js";
-import { libc, MADV_HUGEPAGE } from "../libc.js";
 import { COPY_BYTES, RUN_BLOCKS } from "./tasks.js";
 
 /** Work below these sizes costs less on the calling thread than a message to a worker does. */

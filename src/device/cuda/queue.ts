@@ -15,7 +15,10 @@ export const GPU_BLOCK_SIZE = 256;
 const EAGER_POLL_MS = 5;
 
 /** Lower numbers go first. */
-const PRIORITIES: Record<Priority, number> = { normal: 0, urgent: Number(process.env.X_PRIO ?? -1) };
+const PRIORITIES: Record<Priority, number> = {
+  normal: 0,
+  urgent: Number(process.env.X_PRIO ?? -1),
+};
 
 /** A CUDA stream and its events. */
 export class CudaQueue implements Queue {

@@ -1,0 +1,27 @@
+import { dirname } from "node:path";
+import { expect, test } from "vitest";
+import { root, run } from "./support/command.js";
+import { commandDevice, isSanitized } from "./support/device.js";
+import { mixedCsv, scratchFile } from "./support/files.js";
+
+const bench = (...args) =>
+  run(process.execPath, [
+    `${root}build/bench/main.js`,
+    "--device",
+    commandDevice,
+    "--runs",
+    "1",
+    ...args,
+  ]);
+
+test.skipIf(isSanitized)("the benchmark makes and checks every set", () => {
+  const { status, stdout } = bench("--mib", "1");
+  expect(status).toBe(0);
+  expect(stdout).toMatch(/^integral .*^reviews .*^wide .*Every result matches/ms);
+});
+
+test.skipIf(isSanitized)("the benchmark takes a folder", () => {
+  const { status, stdout } = bench("--dir", dirname(scratchFile(mixedCsv(100), "own.csv")));
+  expect(status).toBe(0);
+  expect(stdout).toMatch(/^own .*Every result matches/ms);
+});

@@ -1,0 +1,174 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import * as fs from "node:fs";
+import { dirname, join } from "node:path";
+import { tableFromIPC } from "@uwdata/flechette";
+import { describe, expect, test } from "vitest";
+import { cli, colfeed, root, run } from "./support/command.js";
+import { commandDevice, isSanitized } from "./support/device.js";
+import { mixedCsv, scratchFile, scratchFolder } from "./support/files.js";
+
+const sample = `${root}examples/trips.csv`;
+const onDevice = (args, options) => colfeed([...args, "--device", commandDevice], options);
+// Read back by another library than the one that wrote it.
+const columnsIn = (bytes) => {
+  const table = tableFromIPC(bytes, { useBigInt: true, useDate: true });
+  return Object.fromEntries(table.names.map((name) => [name, [...table.getChild(name)]]));
+};
+
+const SAMPLE_COLUMNS = {
+  trip: [1n, 2n, 3n, 4n, 5n],
+  day: [14, 14, 15, 15, 16].map((day) => new Date(`2026-03-${day}`)),
+  zone: ["00412", "07730", "58001", "00412", "10115"],
+  km: [3.2, 18.75, 0.9, 7.1, 12],
+  fare: [12.5, 41.3, null, 19.99, 0.3],
+  shared: [false, true, false, true, false],
+  note: [
+    null,
+    "Airport, terminal 2",
+    'Said "keep the change"',
+    "Café Größe",
+    'Two bags,\none 27" screen',
+  ],
+};
+
+describe("convert", () => {
+  test.each([
+    ["out.arrow", "ARROW1"],
+    ["out.arrows", "\xff\xff\xff\xff"],
+  ])("writes %s in several batches", (name, magic) => {
+    const output = join(scratchFolder(), name);
+    const result = onDevice(["convert", sample, output, "--chunk-bytes", "100"]);
+    expect(result).toEqual({ status: 0, stdout: "", stderr: "" });
+    const bytes = fs.readFileSync(output);
+    expect(bytes.toString("latin1", 0, magic.length)).toBe(magic);
+    expect(columnsIn(bytes)).toEqual(SAMPLE_COLUMNS);
+    expect(fs.readdirSync(dirname(output))).toEqual([name]);
+  });
+
+  test("goes from standard input to standard output", () => {
+    const { stdout } = onDevice(["convert", "-", "-"], {
+      input: fs.readFileSync(sample),
+      encoding: "buffer",
+    });
+    expect(columnsIn(stdout)).toEqual(SAMPLE_COLUMNS);
+  });
+
+  test("writes a table with no rows", () => {
+    const input = scratchFile("a,b\n");
+    expect(onDevice(["convert", input, `${input}.arrow`]).status).toBe(0);
+    expect(columnsIn(fs.readFileSync(`${input}.arrow`))).toEqual({ a: [], b: [] });
+  });
+
+  test("replaces a file through its link, and keeps its permissions", () => {
+    const target = scratchFile("old", "target.arrow");
+    const link = join(dirname(target), "link.arrow");
+    fs.chmodSync(target, 0o600);
+    fs.symlinkSync(target, link);
+    expect(onDevice(["convert", sample, link]).status).toBe(0);
+    expect(fs.lstatSync(link).isSymbolicLink()).toBe(true);
+    expect(fs.statSync(target).mode & 0o777).toBe(0o600);
+    expect(columnsIn(fs.readFileSync(target))).toEqual(SAMPLE_COLUMNS);
+  });
+
+  function expectUntouched(output) {
+    expect(fs.readFileSync(output, "utf8")).toBe("old");
+    expect(fs.readdirSync(dirname(output))).toEqual(["out.arrow"]);
+  }
+
+  test("leaves the old output alone after bad input", () => {
+    const output = scratchFile("old", "out.arrow");
+    const input = scratchFile("a,b\n1,2,3\n");
+    const stderr = `colfeed: ${input}: line 2: the row has 3 fields, but the header has 2: 1,2,3\n`;
+    expect(onDevice(["convert", input, output])).toEqual({ status: 1, stdout: "", stderr });
+    expectUntouched(output);
+  });
+
+  test.skipIf(isSanitized)("leaves it alone when the write fails half way", () => {
+    const output = scratchFile("old", "out.arrow");
+    const args = [
+      process.execPath,
+      cli,
+      "convert",
+      scratchFile(mixedCsv(50_000)),
+      output,
+      "--device",
+      "cpu",
+    ];
+    const result = run("sh", ["-c", 'ulimit -f 1000; exec "$@"', "sh", ...args]);
+    expect(result).toMatchObject({
+      status: 1,
+      stderr: `colfeed: ${output}: cannot write: file too large\n`,
+    });
+    expectUntouched(output);
+  });
+
+  test.skipIf(isSanitized)("leaves it alone after Ctrl-C", async () => {
+    const output = scratchFile("old", "out.arrow");
+    const args = ["convert", scratchFile(mixedCsv(50_000)), output, "--chunk-bytes", "2000"];
+    const child = spawn(process.execPath, [cli, ...args, "--device", commandDevice]);
+    const watcher = fs.watch(dirname(output));
+    await once(watcher, "change");
+    watcher.close();
+    child.kill("SIGINT");
+    expect(await once(child, "exit")).toEqual([null, "SIGINT"]);
+    expectUntouched(output);
+  });
+
+  test("refuses to write over its input", () => {
+    const input = scratchFile("a\n1\n", "data.arrow");
+    expect(onDevice(["convert", input, input])).toMatchObject({ status: 2 });
+    expect(fs.readFileSync(input, "utf8")).toBe("a\n1\n");
+  });
+});
+
+test("schema gives types, nulls and reasons", () => {
+  const input = scratchFile("a;b\n1;\n2;0.5\n");
+  expect(JSON.parse(onDevice(["schema", input, "--delimiter", ";", "--json"]).stdout)).toEqual({
+    dialect: { delimiter: ";" },
+    numRows: 2,
+    columns: [
+      { name: "a", type: "int64", nullCount: 0, reason: "whole numbers" },
+      { name: "b", type: "float64", nullCount: 1, reason: expect.stringContaining("point") },
+    ],
+  });
+  expect(onDevice(["schema", sample]).stdout).toMatch(/^5 rows, 7 columns.*fare +float64 +1 /s);
+});
+
+test("head shows the first rows, and control characters as text", () => {
+  const input = scratchFile('n,"t\x07",d\n1,"\x1b[2J\n",2024-02-29\n20,,\n3,x,\n');
+  expect(onDevice(["head", input, "-n", "2", "--chunk-bytes", "8"]).stdout.split("\n")).toEqual([
+    "    n  t\\u0007               d",
+    "int64  utf8             date32",
+    "    1  \\u001b[2J\\n  2024-02-29",
+    "   20  null               null",
+    "",
+  ]);
+});
+
+test("doctor tries the device", () => {
+  const { status, stdout } = onDevice(["doctor", "--json"]);
+  expect(status).toBe(0);
+  expect(JSON.parse(stdout).device).toMatchObject({
+    id: expect.stringContaining(commandDevice),
+    works: true,
+  });
+  expect(onDevice(["doctor"]).stdout).toMatch(/^device +.* reads CSV$/m);
+});
+
+test.each([
+  [["schema", "/no/such.csv"], 1, "/no/such.csv: cannot open: no such file or directory"],
+  [["convert", sample, "/no/such/out.arrow"], 1, "out.arrow: cannot write: no such file"],
+  [["schema", sample, "--memory-limit", "1000"], 1, "trips.csv: line 1: out of"],
+  [["schema", sample, "--device", "cuda:99"], 1, "cannot use cuda:99: the "],
+  [["schema", sample, "--device", "tpu"], 2, 'unknown device "tpu"'],
+  [["schema", sample, "--delimiter", "ab"], 2, "delimiter must be one ASCII character"],
+  [["head", sample, "-n", "few"], 2, "must be a whole number"],
+  [["convert", sample, "other.csv"], 2, "must end in .arrow"],
+  [["convert", sample], 2, "missing required argument"],
+  [["launch"], 2, "unknown command"],
+])("%j exits with %i and one line", (args, status, message) => {
+  const result = colfeed(args.includes("--device") ? args : [...args, "--device", commandDevice]);
+  expect(result).toMatchObject({ status, stdout: "", stderr: expect.stringContaining(message) });
+  expect(result.stderr).toMatch(/^.*\n$/);
+});
