@@ -20,7 +20,7 @@ import { dataRows, firstRows, type Rows } from "./rows.js";
 import { Scanner } from "./scanner.js";
 
 const SURVEY_ROWS = 1024;
-const WINDOWS_IN_FLIGHT = Number(process.env.X_FLIGHT ?? 3);
+const WINDOWS_IN_FLIGHT = 3;
 
 interface Batch {
   readonly start: Place;

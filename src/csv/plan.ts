@@ -4,7 +4,7 @@ import type { Geometry } from "../device/backend.js";
 import { blocksForWarps, parallelWarps } from "../device/grid.js";
 
 /** With the longest record in front of it, a chunk this size keeps every position within 31 bits. */
-export const MAX_CHUNK_BYTES = Number(process.env.X_MAXCHUNK ?? 128) * MiB;
+export const MAX_CHUNK_BYTES = 128 * MiB;
 /** The text, marks and index of the chunks in flight take up to about this many chunks of memory. */
 const CHUNKS_OF_SCRATCH = 32;
 
@@ -21,7 +21,7 @@ export interface ChunkFacts {
  * the CPU, stay in the cache between passes.
  */
 export function defaultChunkBytes({ isGpu, isResident, threads, memoryLimit }: ChunkFacts): number {
-  const forGpu = isResident ? MAX_CHUNK_BYTES : Number(process.env.X_CHUNK ?? 32) * MiB;
+  const forGpu = isResident ? MAX_CHUNK_BYTES : 32 * MiB;
   const preferred = isGpu ? forGpu : clamp(2 * MiB * threads, 8 * MiB, MAX_CHUNK_BYTES);
   return Math.min(preferred, roundUp(memoryLimit / CHUNKS_OF_SCRATCH, 4 * KiB));
 }
@@ -44,8 +44,8 @@ export function planScan(geometry: Geometry, end: number): ScanPlan {
 }
 
 /** Tasks differ in cost, so there are more blocks than fit at once and the device balances them. */
-const WAVES = Number(process.env.X_WAVES ?? 8);
-const MOST_TASK_ROWS = Number(process.env.X_ROWS ?? 128);
+const WAVES = 8;
+const MOST_TASK_ROWS = 128;
 
 export interface ConversionPlan {
   /** A task is this many rows of one column. */

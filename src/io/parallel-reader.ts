@@ -9,8 +9,8 @@ import { CAPACITY, DONE, PAST_THE_END, type Piece, PieceBoard } from "./piece-bo
 import { READ_PIECES } from "./read-task.js";
 
 /** Smaller copies do not fill the link; larger ones fall out of the CPU's cache. */
-const PIECE_BYTES = Number(process.env.X_STEP ?? 2) * MiB;
-const SLOTS_PER_WORKER = Number(process.env.X_BUFS ?? 2);
+const PIECE_BYTES = 2 * MiB;
+const SLOTS_PER_WORKER = 2;
 const PIECES_PER_GROUP = 32;
 
 /** Reads an open file into device memory with the device's workers, in the order of the calls. */
@@ -27,6 +27,7 @@ export class ParallelReader implements AsyncDisposable {
     private readonly runtime: Runtime,
     private readonly path: string,
     private readonly fd: number,
+    private readonly size: number,
   ) {}
 
   /** When it settles, nothing is writing to `destination` any more. */
@@ -45,12 +46,14 @@ export class ParallelReader implements AsyncDisposable {
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
+    this.#board.announce(false);
     await Promise.all(this.#shifts);
   }
 
   async #readGroup(pieces: readonly Piece[], signal: AbortSignal): Promise<void> {
     signal.throwIfAborted();
     const places = pieces.map((piece) => this.#board.post(piece));
+    this.#board.announce(pieces.every(({ position, length }) => position + length < this.size));
     this.#startShifts();
     const ending = this.#outcomes(places, this.#lastGroup);
     this.#lastGroup = ending;

@@ -1,5 +1,6 @@
 import { availableParallelism } from "node:os";
 import { isUint8Array } from "node:util/types";
+import { clamp } from "../base/bytes.js";
 import { requireInteger, UsageError } from "../base/errors.js";
 import { type DeviceName, parseDeviceName, selectBackend } from "../device/select.js";
 import type { DeviceBuffer } from "./buffer.js";
@@ -8,7 +9,7 @@ import type { PoolStats } from "./pool.js";
 import { type CallOptions, type MemorySettings, Runtime } from "./runtime.js";
 
 export interface DeviceOptions extends MemorySettings {
-  /** Worker threads. By default one a core, and at most 16 beside a GPU. */
+  /** Worker threads. By default one a core, and at most 10 beside a GPU. */
   readonly threads?: number;
   /** Hears that a GPU is present but unusable. By default this is a process warning. */
   readonly onWarning?: (message: string) => void;
@@ -74,8 +75,8 @@ export class Device implements AsyncDisposable {
   }
 }
 
-/** More readers than this do not raise the rate from the page cache to a GPU. */
-const MOST_THREADS_FOR_GPU = 16;
+/** This many readers fill the link. More only get in the way of the thread that drives the GPU. */
+const MOST_THREADS_FOR_GPU = 10;
 
 /** Opens a device. "auto" takes a GPU if there is one, and else the CPU. */
 export async function openDevice(
@@ -90,7 +91,7 @@ export async function openDevice(
   const cores = availableParallelism();
   const { backend, warning } = await selectBackend(parseDeviceName(name), {
     cpu: threads ?? cores,
-    cuda: threads ?? Math.min(cores, MOST_THREADS_FOR_GPU),
+    cuda: threads ?? clamp(cores - 1, 1, MOST_THREADS_FOR_GPU),
   });
   if (warning) onWarning(warning);
   return new Device(new Runtime(backend, options));

@@ -20,7 +20,7 @@ import { architectureOf, OLDEST_ARCHITECTURE, targetsFor } from "./targets.js";
 import { type Gpu, LOAD_MODULE, RELEASE_CONTEXT, RETAIN_CONTEXT } from "./tasks.js";
 
 /** What the kernels' launch bounds guarantee. */
-const BLOCKS_PER_MULTIPROCESSOR = Number(process.env.X_BPM ?? 4);
+const BLOCKS_PER_MULTIPROCESSOR = 4;
 
 export class CudaBackend implements Backend {
   readonly kind = "cuda";

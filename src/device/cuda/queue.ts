@@ -17,7 +17,7 @@ const EAGER_POLL_MS = 5;
 /** Lower numbers go first. */
 const PRIORITIES: Record<Priority, number> = {
   normal: 0,
-  urgent: Number(process.env.X_PRIO ?? -1),
+  urgent: -1,
 };
 
 /** A CUDA stream and its events. */

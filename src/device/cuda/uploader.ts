@@ -43,8 +43,12 @@ export class Uploader implements Disposable {
   }
 
   /** Waits for the copies that are under way. */
-  [Symbol.dispose](): void {
+  flush(): void {
     for (const slot of this.#slots) this.#finish(slot);
+  }
+
+  [Symbol.dispose](): void {
+    this.flush();
     for (const { event } of this.#slots) rawDriver().cuEventDestroy_v2(event);
   }
 
