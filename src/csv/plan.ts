@@ -21,7 +21,7 @@ export interface ChunkFacts {
  * the CPU, stay in the cache between passes.
  */
 export function defaultChunkBytes({ isGpu, isResident, threads, memoryLimit }: ChunkFacts): number {
-  const forGpu = isResident ? MAX_CHUNK_BYTES : 32 * MiB;
+  const forGpu = isResident ? MAX_CHUNK_BYTES : 60 * MiB;
   const preferred = isGpu ? forGpu : clamp(2 * MiB * threads, 8 * MiB, MAX_CHUNK_BYTES);
   return Math.min(preferred, roundUp(memoryLimit / CHUNKS_OF_SCRATCH, 4 * KiB));
 }

@@ -7,7 +7,7 @@ import { describeFault } from "./faults.js";
 import { MAX_CHUNK_BYTES } from "./plan.js";
 import { type Scanned, scanWindow } from "./scan.js";
 
-const CHUNKS_AHEAD = 5;
+const CHUNKS_AHEAD = 4;
 /** The header is nearly always within this much text, and the rest is scanned again after it. */
 const HEADER_WINDOW_BYTES = 64 * KiB;
 

@@ -1,7 +1,10 @@
 import koffi from "koffi";
-import { roundUp } from "../base/bytes.js";
+import { MiB, roundUp } from "../base/bytes.js";
+import { libc } from "./libc.js";
 
 const PAGE_BYTES = 4096;
+export const HUGE_PAGE_BYTES = 2 * MiB;
+const MADV_HUGEPAGE = 14;
 
 export function addressOf(bytes: ArrayBufferView): number {
   return Number(koffi.address(bytes));
@@ -17,6 +20,15 @@ export function sharedPages(byteLength: number): Uint8Array | undefined {
   } catch (error) {
     if (error instanceof RangeError) return undefined;
     throw error;
+  }
+}
+
+/** Filling fresh memory is bound by page faults, and huge pages have 512 times fewer. */
+export function preferHugePages(address: number, byteLength: number): void {
+  const start = roundUp(address, HUGE_PAGE_BYTES);
+  const pages = Math.floor((address + byteLength - start) / HUGE_PAGE_BYTES);
+  if (pages > 0 && process.platform === "linux") {
+    libc().madvise(start, pages * HUGE_PAGE_BYTES, MADV_HUGEPAGE);
   }
 }
 

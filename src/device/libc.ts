@@ -1,11 +1,12 @@
 import koffi from "koffi";
 
-export const MADV_HUGEPAGE = 14;
-
 export interface Libc {
   alignedAlloc(alignment: number, size: number): number;
   free(address: number): void;
   memcpy(destination: number, source: number, size: number): void;
+  /** TypedArray.set is several times slower when either side is shared memory. */
+  copyFrom(destination: number, source: Uint8Array, size: number): void;
+  copyInto(destination: Uint8Array, source: number, size: number): void;
   pread(fd: number, address: number, size: number, position: number): number;
   madvise(address: number, size: number, advice: number): number;
 }
@@ -19,6 +20,8 @@ export function libc(): Libc {
       alignedAlloc: self.func("uintptr_t aligned_alloc(size_t, size_t)"),
       free: self.func("void free(uintptr_t)"),
       memcpy: self.func("void memcpy(uintptr_t, uintptr_t, size_t)"),
+      copyFrom: self.func("void memcpy(uintptr_t, const void *, size_t)"),
+      copyInto: self.func("void memcpy(_Out_ void *, uintptr_t, size_t)"),
       pread: self.func("intptr_t pread(int, uintptr_t, size_t, int64_t)"),
       madvise: self.func("int madvise(uintptr_t, size_t, int)"),
     };

@@ -44,7 +44,7 @@ class FileSource implements ByteSource {
     private readonly opened: BigIntStats,
   ) {
     this.size = Number(opened.size);
-    this.#reader = new ParallelReader(runtime, name, handle.fd, this.size);
+    this.#reader = new ParallelReader(runtime, name, handle.fd);
   }
 
   async peek(length: number): Promise<Uint8Array> {

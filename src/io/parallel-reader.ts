@@ -8,8 +8,11 @@ import { changedError, describeFailure, fileError } from "./file-errors.js";
 import { CAPACITY, DONE, PAST_THE_END, type Piece, PieceBoard } from "./piece-board.js";
 import { READ_PIECES } from "./read-task.js";
 
-/** Smaller copies do not fill the link; larger ones fall out of the CPU's cache. */
-const PIECE_BYTES = 2 * MiB;
+/**
+ * Smaller copies do not fill the link. With larger ones a worker's slots outgrow its core's cache,
+ * which gains 4% on a quiet host and loses 16% on one whose memory is busy.
+ */
+const PIECE_BYTES = 1.25 * MiB;
 const SLOTS_PER_WORKER = 2;
 const PIECES_PER_GROUP = 32;
 
@@ -27,7 +30,6 @@ export class ParallelReader implements AsyncDisposable {
     private readonly runtime: Runtime,
     private readonly path: string,
     private readonly fd: number,
-    private readonly size: number,
   ) {}
 
   /** When it settles, nothing is writing to `destination` any more. */
@@ -46,14 +48,12 @@ export class ParallelReader implements AsyncDisposable {
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
-    this.#board.announce(false);
     await Promise.all(this.#shifts);
   }
 
   async #readGroup(pieces: readonly Piece[], signal: AbortSignal): Promise<void> {
     signal.throwIfAborted();
     const places = pieces.map((piece) => this.#board.post(piece));
-    this.#board.announce(pieces.every(({ position, length }) => position + length < this.size));
     this.#startShifts();
     const ending = this.#outcomes(places, this.#lastGroup);
     this.#lastGroup = ending;

@@ -16,21 +16,17 @@ export const CAPACITY = 1024;
 const NUMBERS_PER_PIECE = 3;
 const POSTED = CAPACITY;
 const TAKEN = CAPACITY + 1;
-const EXPECTS_MORE = CAPACITY + 2;
-/** Counts the changes that an idle worker waits for. */
-const NEWS = CAPACITY + 3;
-const WORDS = CAPACITY + 4;
 
 /** A circular list. One thread posts pieces, and any thread takes them. */
 export class PieceBoard {
-  /** Each piece's outcome, then the counters. */
+  /** Each piece's outcome, then the two counters. */
   readonly #words: Int32Array;
   readonly #pieces: Float64Array;
 
   constructor(
-    readonly memory = new SharedArrayBuffer(4 * WORDS + 8 * NUMBERS_PER_PIECE * CAPACITY),
+    readonly memory = new SharedArrayBuffer(4 * (CAPACITY + 2) + 8 * NUMBERS_PER_PIECE * CAPACITY),
   ) {
-    this.#words = new Int32Array(memory, 0, WORDS);
+    this.#words = new Int32Array(memory, 0, CAPACITY + 2);
     this.#pieces = new Float64Array(memory, this.#words.byteLength);
   }
 
@@ -46,21 +42,6 @@ export class PieceBoard {
     Atomics.store(this.#words, place, PENDING);
     Atomics.add(this.#words, POSTED, 1);
     return place;
-  }
-
-  /** Wakes the workers that are waiting, and tells them whether to wait again. */
-  announce(expectsMore: boolean): void {
-    Atomics.store(this.#words, EXPECTS_MORE, Number(expectsMore));
-    Atomics.add(this.#words, NEWS, 1);
-    Atomics.notify(this.#words, NEWS);
-  }
-
-  /** Blocks while the board is empty and more is expected. False if a worker should leave. */
-  awaitPieces(mostMs: number): boolean {
-    const news = Atomics.load(this.#words, NEWS);
-    if (this.waiting > 0) return true;
-    if (!Atomics.load(this.#words, EXPECTS_MORE)) return false;
-    return Atomics.wait(this.#words, NEWS, news, mostMs) !== "timed-out";
   }
 
   /** Empties the piece, so that whoever takes it has nothing to read. */

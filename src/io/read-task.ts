@@ -13,9 +13,6 @@ export interface ReadShift {
   readonly staging?: { readonly link: UploadLink; readonly slots: readonly number[] };
 }
 
-/** Calling a worker back costs the main thread time just when it has fallen behind. */
-const LINGER_MS = 5;
-
 export function readPieces({ fd, board: memory, staging }: ReadShift): void {
   const board = new PieceBoard(memory);
   using uploader = staging && new Uploader(staging.link, staging.slots);
@@ -23,12 +20,7 @@ export function readPieces({ fd, board: memory, staging }: ReadShift): void {
     // Waiting for a slot comes first, so that no piece waits with it.
     const slot = uploader?.takeSlot();
     const piece = board.take();
-    if (!piece) {
-      uploader?.flush();
-      // On the CPU device this worker has kernels to run instead.
-      if (uploader && board.awaitPieces(LINGER_MS)) continue;
-      return;
-    }
+    if (!piece) return;
     const outcome = fill(slot ?? piece.destination, fd, piece);
     const report = (): void => board.report(piece.place, outcome);
     if (uploader && outcome === DONE) uploader.send(piece.destination, piece.length, report);

@@ -4,6 +4,8 @@ import { constants } from "node:buffer";
 import { formatBytes, KiB, MiB, rangesOf } from "../base/bytes.js";
 import { OutOfMemoryError, UsageError } from "../base/errors.js";
 import { TaskWindow } from "../base/lifetime.js";
+import { addressOf, preferHugePages } from "../device/host-memory.js";
+import { libc } from "../device/libc.js";
 import type { StreamEvent } from "../device/stream.js";
 import type { DeviceBuffer } from "./buffer.js";
 
@@ -23,7 +25,7 @@ export async function upload(
     if (bytes.length !== byteLength) throw shrankError();
     using staged = runtime.allocatePinned(length);
     using piece = target.slice(offset, offset + length);
-    staged.bytes.set(bytes.subarray(offset, offset + length));
+    libc().copyFrom(staged.address, bytes.subarray(offset), length);
     stream.copy(piece, staged);
     await previous?.done;
     previous = stream.record();
@@ -39,13 +41,14 @@ export async function download(source: DeviceBuffer, signal: AbortSignal): Promi
   const { runtime, byteLength } = source;
   using origin = source.slice();
   const bytes = allocateOnHost(byteLength);
+  if (byteLength > PIECE_BYTES) preferHugePages(addressOf(bytes), byteLength);
   await using stream = runtime.stream();
   const fetch = async (offset: number, length: number): Promise<void> => {
     using staged = runtime.allocatePinned(length);
     using piece = origin.slice(offset, offset + length);
     stream.copy(staged, piece);
     await stream.synchronize();
-    bytes.set(staged.bytes, offset);
+    libc().copyInto(bytes.subarray(offset), staged.address, length);
   };
   await using pieces = new TaskWindow(2);
   for (const { offset, length } of rangesOf(byteLength, PIECE_BYTES)) {

@@ -9,7 +9,7 @@ import type { PoolStats } from "./pool.js";
 import { type CallOptions, type MemorySettings, Runtime } from "./runtime.js";
 
 export interface DeviceOptions extends MemorySettings {
-  /** Worker threads. By default one a core, and at most 10 beside a GPU. */
+  /** Worker threads. By default one a core, and at most 12 beside a GPU. */
   readonly threads?: number;
   /** Hears that a GPU is present but unusable. By default this is a process warning. */
   readonly onWarning?: (message: string) => void;
@@ -76,7 +76,7 @@ export class Device implements AsyncDisposable {
 }
 
 /** This many readers fill the link. More only get in the way of the thread that drives the GPU. */
-const MOST_THREADS_FOR_GPU = 10;
+const MOST_THREADS_FOR_GPU = 12;
 
 /** Opens a device. "auto" takes a GPU if there is one, and else the CPU. */
 export async function openDevice(

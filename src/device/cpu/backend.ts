@@ -3,10 +3,10 @@ import koffi, { type LibraryHandle } from "koffi";
 import { clamp, KiB, MiB, rangesOf, roundUp } from "../../base/bytes.js";
 import { allFinished } from "../../base/lifetime.js";
 import type { Backend, Geometry, HostSlab, KernelHandle, Queue, Slab } from "../backend.js";
-import { addressOf, sharedPages } from "../host-memory.js";
+import { addressOf, HUGE_PAGE_BYTES, preferHugePages, sharedPages } from "../host-memory.js";
 import type { KernelModule } from "../kernels/module.js";
 import { type KernelTarget, loadFromStore } from "../kernels/store.js";
-import { libc, MADV_HUGEPAGE } from "../libc.js";
+import { libc } from "../libc.js";
 import type { Workers, WorkerTask } from "../workers.js";
 import { hostTarget } from "./compiler.js";
 import { COPY_BYTES, RUN_BLOCKS } from "./tasks.js";
@@ -16,7 +16,6 @@ const KERNEL_BYTES_PER_THREAD = 256 * KiB;
 const COPY_BYTES_PER_THREAD = 4 * MiB;
 /** Kernels may read a few bytes past the last allocation in a slab. */
 const PADDING_BYTES = 256;
-const HUGE_PAGE_BYTES = 2 * MiB;
 
 /** How kernels are built for the host, and the lanes that this gives them. */
 export interface HostBuild {
@@ -52,10 +51,7 @@ export class CpuBackend implements Backend {
     const size = roundUp(byteLength + PADDING_BYTES, alignment);
     const address = libc().alignedAlloc(alignment, size);
     if (address === 0) return undefined;
-    // Filling fresh memory is bound by page faults, and huge pages have 512 times fewer.
-    if (alignment === HUGE_PAGE_BYTES && process.platform === "linux") {
-      libc().madvise(address, size, MADV_HUGEPAGE);
-    }
+    preferHugePages(address, size);
     return { address, byteLength, free: () => libc().free(address) };
   }
 

@@ -43,12 +43,8 @@ export class Uploader implements Disposable {
   }
 
   /** Waits for the copies that are under way. */
-  flush(): void {
-    for (const slot of this.#slots) this.#finish(slot);
-  }
-
   [Symbol.dispose](): void {
-    this.flush();
+    for (const slot of this.#slots) this.#finish(slot);
     for (const { event } of this.#slots) rawDriver().cuEventDestroy_v2(event);
   }
 
