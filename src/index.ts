@@ -11,7 +11,13 @@ export type { CsvOptions, Progress } from "./csv/options.js";
 export { type CsvInput, type CsvTable, readCsv } from "./csv/read.js";
 export type { DeviceName } from "./device/select.js";
 export type { DeviceBuffer } from "./memory/buffer.js";
-export { type Device, type DeviceOptions, type DeviceStats, openDevice } from "./memory/device.js";
+export {
+  type Device,
+  type DeviceOptions,
+  type DeviceStats,
+  defaultDevice,
+  openDevice,
+} from "./memory/device.js";
 export type { PoolStats } from "./memory/pool.js";
 export type { CallOptions } from "./memory/runtime.js";
 export type { Table } from "./table/table.js";

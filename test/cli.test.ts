@@ -3,7 +3,7 @@ import { once } from "node:events";
 import * as fs from "node:fs";
 import { dirname, join } from "node:path";
 import { tableFromIPC } from "@uwdata/flechette";
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { cli, colfeed, root, run } from "./support/command.js";
 import { commandDevice, isSanitized } from "./support/device.js";
 import { mixedCsv, scratchFile, scratchFolder } from "./support/files.js";
@@ -107,12 +107,42 @@ describe("convert", () => {
     const output = scratchFile("old", "out.arrow");
     const args = ["convert", scratchFile(mixedCsv(50_000)), output, "--chunk-bytes", "2000"];
     const child = spawn(process.execPath, [cli, ...args, "--device", commandDevice]);
-    const watcher = fs.watch(dirname(output));
-    await once(watcher, "change");
-    watcher.close();
+    const folder = dirname(output);
+    const sizes = () => fs.readdirSync(folder).map((name) => fs.statSync(join(folder, name)).size);
+    await vi.waitUntil(() => Math.max(...sizes()) > "old".length, { timeout: 60_000, interval: 1 });
     child.kill("SIGINT");
     expect(await once(child, "exit")).toEqual([null, "SIGINT"]);
     expectUntouched(output);
+  });
+
+  test("writes through a link whose target does not exist yet", () => {
+    const link = join(scratchFolder(), "link.arrow");
+    fs.symlinkSync("target.arrow", link);
+    expect(onDevice(["convert", sample, link]).status).toBe(0);
+    expect(columnsIn(fs.readFileSync(join(dirname(link), "target.arrow")))).toEqual(SAMPLE_COLUMNS);
+  });
+
+  test.skipIf(isSanitized)("can be stopped while it waits for a pipe", async () => {
+    const pipe = join(scratchFolder(), "pipe");
+    run("mkfifo", [pipe]);
+    const args = ["convert", scratchFile(mixedCsv(50_000)), pipe, "--device", commandDevice];
+    const child = spawn(process.execPath, [cli, ...args]);
+    const reader = await fs.promises.open(pipe);
+    await reader.read(Buffer.alloc(1));
+    child.kill("SIGTERM");
+    expect(await once(child, "exit")).toEqual([null, "SIGTERM"]);
+    await reader.close();
+  });
+
+  test.skipIf(isSanitized)("writes 100,000 columns", () => {
+    const numbers = Array.from({ length: 100_000 }, (_, column) => column);
+    const input = scratchFile(`${numbers.map((column) => `c${column}`)}\n${numbers}\n`);
+    expect(onDevice(["convert", input, `${input}.arrow`]).status).toBe(0);
+    expect(
+      tableFromIPC(fs.readFileSync(`${input}.arrow`))
+        .getChild("c99999")
+        .at(0),
+    ).toBe(99_999);
   });
 
   test("refuses to write over its input", () => {
@@ -144,6 +174,11 @@ test("head shows the first rows, and control characters as text", () => {
     "   20  null               null",
     "",
   ]);
+});
+
+test.skipIf(isSanitized)("head shows any number of rows", () => {
+  const { stdout } = onDevice(["head", scratchFile(`n\n${"1\n".repeat(200_000)}`), "-n", "999999"]);
+  expect(stdout.split("\n")).toHaveLength(200_003);
 });
 
 test("doctor tries the device", () => {

@@ -1,4 +1,6 @@
+import { execFileSync } from "node:child_process";
 import { appendFileSync, truncateSync } from "node:fs";
+import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { CsvError, FileError, OutOfMemoryError, readCsv, UsageError } from "#colfeed/index.js";
@@ -106,6 +108,16 @@ test("an abort, or a throwing callback, stops the read with that reason", async 
   expect(await failureOf({ path }, { chunkBytes: 30_000, onProgress: throwing })).toBe(reason);
 });
 
+test("a pipe is read whole, and waiting for it can be aborted", async () => {
+  const path = join(scratchFolder(), "pipe");
+  execFileSync("mkfifo", [path]);
+  const signal = AbortSignal.timeout(50);
+  expect(await failureOf({ path }, { signal })).toBe(signal.reason);
+  const reading = read({ path }, { device: shared.device });
+  await writeFile(path, mixedCsv(3000));
+  expect((await reading)[0].values).toHaveLength(3000);
+});
+
 test("too little memory names the file and the sizes, and the device still works", async () => {
   const path = scratchFile(mixedCsv(9000));
   await using device = await openTestDevice({ memoryLimit: 300_000 });
@@ -154,7 +166,20 @@ test.skipIf(deviceName === "warps" || isSanitized)("a record over 256 MiB is ref
   }
 });
 
+test.skipIf(deviceName === "warps" || isSanitized)(
+  "so are that many blank lines in one column, in any chunks",
+  async () => {
+    const bytes = Buffer.alloc(270 * 2 ** 20, `${" ".repeat(1000)}\n`);
+    bytes.write("a\n1\n");
+    bytes.write("\n2\n", bytes.length - 3);
+    for (const chunkBytes of [65 * 2 ** 20, 128 * 2 ** 20]) {
+      expect((await failureOf(bytes, { chunkBytes })).message).toMatch(/line 3: .* blank lines/);
+    }
+  },
+);
+
 test.each([
+  [{ signal: new AbortController() }, /takes an AbortSignal/],
   [{ delimiter: '"' }, /delimiter must be/],
   [{ delimiter: ";;" }, /delimiter must be/],
   [{ delimiter: "§" }, /delimiter must be/],

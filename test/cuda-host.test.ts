@@ -67,6 +67,12 @@ describe.skipIf(isSanitized || process.platform !== "linux")("with a fake driver
     expect(forced).toMatchObject({ status: 1, stderr: expect.stringMatching(cause) });
   });
 
+  test("a fault in a worker's copy keeps its cause", () => {
+    const result = withFault("copy", ["schema", scratchFile(mixedCsv(120_000))]);
+    const stderr = "colfeed: cuEventSynchronize failed: a fake failure (CUDA error 700)\n";
+    expect(result).toMatchObject({ status: 1, stderr });
+  });
+
   test("a GPU that was hidden on purpose is no cause for a warning", () => {
     const result = withFault("no-gpu", ["schema", sample], { CUDA_VISIBLE_DEVICES: "" });
     expect(result).toMatchObject({ status: 0, stderr: "" });

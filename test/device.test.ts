@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { setTimeout } from "node:timers/promises";
 import { describe, expect, test, vi } from "vitest";
-import { openDevice, readCsv, UsageError } from "#colfeed/index.js";
+import { defaultDevice, openDevice, readCsv, UsageError } from "#colfeed/index.js";
 import { root, run } from "./support/command.js";
 import { commandDevice, expectNothingInUse, openTestDevice, useDevice } from "./support/device.js";
 import { mixedCsv, scratchFile } from "./support/files.js";
@@ -25,6 +25,17 @@ describe("buffers", () => {
     await expect(buffer.download()).rejects.toThrow(new UsageError("the buffer was disposed"));
     expect(() => slice.slice(1, 3)).toThrow(UsageError);
   });
+});
+
+test("any number of copies at once take little pinned memory", async () => {
+  await using device = await openTestDevice();
+  const bytes = randomBytes(2 ** 21 + 1);
+  const roundTrip = async () => {
+    using buffer = await device.upload(bytes);
+    return bytes.equals(await buffer.download());
+  };
+  expect(await Promise.all(Array.from({ length: 40 }, roundTrip))).not.toContain(false);
+  expect(device.stats().pinned.peakBytes).toBeLessThanOrEqual(16 * 2 ** 20);
 });
 
 describe("streams", () => {
@@ -101,10 +112,35 @@ describe("devices", () => {
     expect(table.numRows).toBe(9000);
   });
 
-  test.each([["gpu"], ["cuda:x"], ["cpu", { threads: 0 }], ["cpu", { memoryLimit: -1 }]])(
-    "opening %j with %j is a wrong call",
-    (name, options) => expect(openDevice(name, options)).rejects.toThrow(UsageError),
+  test.each([
+    ["gpu"],
+    ["cuda:x"],
+    ["cpu", { threads: 0 }],
+    ["cpu", { thread: 1 }],
+    ["cpu", { memoryLimit: -1 }],
+  ])("opening %j with %j is a wrong call", (name, options) =>
+    expect(openDevice(name, options)).rejects.toThrow(UsageError),
   );
+
+  test("the default one can be disposed of, and opens again", async () => {
+    (await readCsv(Buffer.from("a\n1\n"))).dispose();
+    const first = await defaultDevice();
+    expect(first.stats().device.peakBytes).toBeGreaterThan(0);
+    await first.dispose();
+    expect((await readCsv(Buffer.from("a\n1\n"))).numRows).toBe(1);
+    await (await defaultDevice()).dispose();
+  });
+
+  test("ones that are dropped without being disposed of do not harm later ones", () => {
+    const script = `import { openDevice } from "colfeed";
+      for (let round = 0; round < 4; round++) {
+        const device = await openDevice(${JSON.stringify(commandDevice)}, { threads: 1 });
+        process.stdout.write(String(await (await device.upload(Uint8Array.of(round))).download()));
+        gc();
+      }`;
+    const args = ["--expose-gc", "--input-type=module", "-e", script];
+    expect(run(process.execPath, args, { cwd: root })).toMatchObject({ status: 0, stdout: "0123" });
+  });
 
   test("a program that disposes of nothing still ends by itself", () => {
     const script = `import { openDevice, readCsv } from "colfeed";

@@ -75,6 +75,12 @@ csvConclude(const Marks* marks, const u32* fieldStarts, const u32* recordStarts,
   found.firstWidth =
       found.filled > 0 ? recordStarts[found.firstFilled + 1] - recordStarts[found.firstFilled] : 0;
 
+  // Blank lines that wait count towards the next record's length. Only the window's first run of
+  // them can be that long, and it must fail whether or not a window happened to end inside it.
+  if (columns == 1 && found.filled > 0 &&
+      fieldStarts[recordStarts[found.firstFilled + 1]] - 1 - fieldStarts[0] > MAX_RECORD_BYTES)
+    found.tooLongAt = fieldStarts[0];
+
   u32 unclosedAt = NONE;
   u32 checked = fieldStarts[recordStarts[finished]];
   if (!foundHeader && end - stop > MAX_RECORD_BYTES) {

@@ -1,3 +1,5 @@
+import { excerpt } from "./text.js";
+
 /** The base of every error that colfeed throws on purpose. Its message is one line. */
 export class ColfeedError extends Error {
   override readonly name: string = "ColfeedError";
@@ -26,6 +28,13 @@ export class FileError extends ColfeedError {
 export function requireInteger(name: string, value: number, least: number, most: number): number {
   if (Number.isInteger(value) && value >= least && value <= most) return value;
   throw new UsageError(`${name} must be a whole number from ${least} to ${most}, not ${value}`);
+}
+
+/** An option that was passed over in silence would give what the caller did not ask for. */
+export function requireKnownOptions(options: object, names: readonly string[]): void {
+  const unknown = Object.keys(options).find((key) => !names.includes(key));
+  if (unknown === undefined) return;
+  throw new UsageError(`unknown option "${excerpt(unknown)}": use ${names.join(", ")}`);
 }
 
 export function messageOf(error: unknown): string {

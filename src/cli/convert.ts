@@ -5,7 +5,7 @@ import type { Command } from "commander";
 import { UsageError } from "../base/errors.js";
 import { type Output, writeWhole } from "../io/output.js";
 import type { IpcFormat } from "../table/ipc.js";
-import { csvCommand, type InputFlags, withTable } from "./input.js";
+import { csvCommand, type InputFlags, openTable } from "./input.js";
 
 export function addConvert(program: Command): void {
   csvCommand(program, "convert")
@@ -20,16 +20,16 @@ const FORMATS: Record<string, IpcFormat> = {
   ".arrows": "stream",
 };
 
-async function convert(input: string, output: string, flags: InputFlags): Promise<void> {
-  const format = await formatOf(input, output);
-  await withTable(input, flags, async (table) => {
+async function convert(inputPath: string, outputPath: string, flags: InputFlags): Promise<void> {
+  const format = await formatOf(inputPath, outputPath);
+  const signal = abortedAtInterrupt();
+  // Lazy, so that an output that cannot be written is found before the input is read.
+  async function* encode(): Output {
+    await using input = await openTable(inputPath, flags);
     const { encodeIpc } = await import("../table/ipc.js");
-    if (output === "-")
-      return writeToStdout(encodeIpc(table, format, new AbortController().signal));
-    await untilInterrupted((signal) =>
-      writeWhole(output, encodeIpc(table, format, signal), signal),
-    );
-  });
+    yield* encodeIpc(input.table, format, signal);
+  }
+  await (outputPath === "-" ? writeToStdout(encode()) : writeWhole(outputPath, encode(), signal));
 }
 
 /** Also refuses the outputs that are likely slips, such as a second CSV file from a glob. */
@@ -56,17 +56,14 @@ async function writeToStdout(output: Output): Promise<void> {
   }
 }
 
-const INTERRUPTS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
-
-/** Lets `work` clean up after Ctrl-C, and then dies of the signal as the shell expects. */
-async function untilInterrupted(work: (signal: AbortSignal) => Promise<void>): Promise<void> {
+/** After Ctrl-C the signal's listeners run, and then the process dies of it as the shell expects. */
+function abortedAtInterrupt(): AbortSignal {
   const controller = new AbortController();
-  const interrupt = (name: NodeJS.Signals): void => controller.abort(name);
-  for (const name of INTERRUPTS) process.once(name, interrupt);
-  try {
-    await work(controller.signal);
-  } finally {
-    for (const name of INTERRUPTS) process.off(name, interrupt);
-    if (controller.signal.aborted) process.kill(process.pid, controller.signal.reason);
+  for (const name of ["SIGINT", "SIGTERM", "SIGHUP"] as const) {
+    process.on(name, () => {
+      controller.abort();
+      process.removeAllListeners(name).kill(process.pid, name);
+    });
   }
+  return controller.signal;
 }

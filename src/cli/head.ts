@@ -2,16 +2,17 @@ import type { Command } from "commander";
 import { excerpt } from "../base/text.js";
 import type { Table } from "../table/table.js";
 import type { DataType } from "../table/types.js";
-import { csvCommand, type InputFlags, wholeNumber, withTable } from "./input.js";
+import { csvCommand, type InputFlags, openTable, wholeNumber } from "./input.js";
 import { printGrid } from "./terminal.js";
 
 export function addHead(program: Command): void {
   csvCommand(program, "head")
     .description("show the first rows as a table")
     .option("-n, --rows <count>", "how many", wholeNumber, 10)
-    .action((input: string, flags: InputFlags & { rows: number }) =>
-      withTable(input, flags, (table) => show(table, flags.rows)),
-    );
+    .action(async (path: string, flags: InputFlags & { rows: number }) => {
+      await using input = await openTable(path, flags);
+      await show(input.table, flags.rows);
+    });
 }
 
 async function show(table: Table, count: number): Promise<void> {

@@ -39,15 +39,20 @@ export function csvCommand(program: Command, name: string): Command {
     .option("--threads <count>", "worker threads", wholeNumber);
 }
 
-export async function withTable(
+/** Opens the device and reads the table. Disposing of the result frees both. */
+export async function openTable(
   path: string,
   { device: deviceName, delimiter, chunkBytes, memoryLimit, threads }: InputFlags,
-  use: (table: CsvTable) => Promise<void> | void,
-): Promise<void> {
+): Promise<{ readonly table: CsvTable } & AsyncDisposable> {
   const options = { delimiter, chunkBytes, name: "<stdin>" };
   checkOptions(options);
-  await using device = await openDevice(deviceName, { memoryLimit, threads, onWarning: note });
-  const input = path === "-" ? await onFile(options.name, "read", buffer(process.stdin)) : path;
-  using table = await readCsv(input, { ...options, device });
-  await use(table);
+  const device = await openDevice(deviceName, { memoryLimit, threads, onWarning: note });
+  try {
+    const input = path === "-" ? await onFile(options.name, "read", buffer(process.stdin)) : path;
+    const table = await readCsv(input, { ...options, device });
+    return { table, [Symbol.asyncDispose]: () => device.dispose() };
+  } catch (error) {
+    await device.dispose();
+    throw error;
+  }
 }

@@ -1,16 +1,17 @@
 import type { Command } from "commander";
 import { counted, printable } from "../base/text.js";
 import type { CsvTable } from "../csv/read.js";
-import { csvCommand, type InputFlags, withTable } from "./input.js";
+import { csvCommand, type InputFlags, openTable } from "./input.js";
 import { printGrid, printJson } from "./terminal.js";
 
 export function addSchema(program: Command): void {
   csvCommand(program, "schema")
     .description("show the dialect, columns and types, and why")
     .option("--json", "as JSON")
-    .action((input: string, flags: InputFlags & { json?: true }) =>
-      withTable(input, flags, (table) => show(table, flags.json)),
-    );
+    .action(async (path: string, flags: InputFlags & { json?: true }) => {
+      await using input = await openTable(path, flags);
+      show(input.table, flags.json);
+    });
 }
 
 function show(table: CsvTable, asJson = false): void {

@@ -1,4 +1,4 @@
-import Grid from "cli-table3";
+import stringWidth from "string-width";
 import { printable } from "../base/text.js";
 
 /** One line on standard error, which leaves standard output to the data. */
@@ -13,19 +13,15 @@ export function printJson(value: unknown): void {
 
 export type Alignment = "left" | "right";
 
-const NO_BORDERS = Object.fromEntries(
-  ["top", "bottom", "left", "right", "mid"].flatMap((side) =>
-    ["", "-mid", "-left", "-right"].map((joint) => [side + joint, ""]),
-  ),
-);
-
 /** Prints cells in aligned columns. They must be printable already. */
-export function printGrid(rows: string[][], alignments: Alignment[] = []): void {
-  const grid = new Grid({
-    chars: { ...NO_BORDERS, middle: "  " },
-    style: { "padding-left": 0, "padding-right": 0, border: [] },
-    colAligns: alignments,
-  });
-  grid.push(...rows);
-  console.log(grid.toString().replace(/ +$/gm, ""));
+export function printGrid(rows: readonly string[][], alignments: readonly Alignment[] = []): void {
+  const widths = rows.reduce(
+    (widest: number[], row) => row.map((cell, at) => Math.max(widest[at] ?? 0, stringWidth(cell))),
+    [],
+  );
+  const padded = (cell: string, at: number): string => {
+    const spaces = " ".repeat((widths[at] as number) - stringWidth(cell));
+    return alignments[at] === "right" ? spaces + cell : cell + spaces;
+  };
+  console.log(rows.map((row) => row.map(padded).join("  ").trimEnd()).join("\n"));
 }

@@ -54,7 +54,9 @@ export async function describeFault(
     return await download(bytes, signal);
   };
   if (fault === FAULT.TOO_LONG) {
-    const problem = `the record is longer than the limit of ${formatBytes(MAX_RECORD_BYTES)}; is a quote left open?`;
+    const record =
+      header.length === 1 ? "the record, with the blank lines before it," : "the record";
+    const problem = `${record} is longer than the limit of ${formatBytes(MAX_RECORD_BYTES)}; is a quote left open?`;
     return new CsvError(source.name, line, problem);
   }
 

@@ -1,4 +1,4 @@
-import { requireInteger, UsageError } from "../base/errors.js";
+import { requireInteger, requireKnownOptions, UsageError } from "../base/errors.js";
 import { excerpt } from "../base/text.js";
 import type { Device } from "../memory/device.js";
 import type { CallOptions } from "../memory/runtime.js";
@@ -11,7 +11,7 @@ export interface Progress {
 }
 
 export interface CsvOptions extends CallOptions {
-  /** By default a device buffer's own device, and else one that is opened with "auto" and shared. */
+  /** By default a device buffer's own device, and else `defaultDevice()`. */
   readonly device?: Device;
   /** One ASCII character. The default is a comma. */
   readonly delimiter?: string;
@@ -26,11 +26,7 @@ const OPTION_NAMES = ["device", "delimiter", "name", "chunkBytes", "onProgress",
 
 /** Checks the options, and returns the dialect that they describe. */
 export function checkOptions(options: CsvOptions): Dialect {
-  // An option that is passed over in silence would give a table that the caller did not ask for.
-  const unknown = Object.keys(options).find((key) => !OPTION_NAMES.includes(key));
-  if (unknown !== undefined) {
-    throw new UsageError(`unknown option "${excerpt(unknown)}": use ${OPTION_NAMES.join(", ")}`);
-  }
+  requireKnownOptions(options, OPTION_NAMES);
   const { delimiter = ",", chunkBytes } = options;
   if (chunkBytes !== undefined) requireInteger("chunkBytes", chunkBytes, 1, MAX_CHUNK_BYTES);
   if (typeof delimiter !== "string" || !/^[^"\r\n\u0080-\uffff]$/.test(delimiter)) {

@@ -1,4 +1,5 @@
 import type { Piscina } from "piscina";
+import { DeviceError, messageOf } from "../base/errors.js";
 
 /** A function that a module exports for workers to run. */
 export interface WorkerTask<Input, Output> {
@@ -14,7 +15,12 @@ export class Workers {
 
   async run<Input, Output>(task: WorkerTask<Input, Output>, input: Input): Promise<Output> {
     this.#pool ??= this.#start();
-    return (await this.#pool).run(input, { filename: task.module, name: task.run.name });
+    try {
+      return await (await this.#pool).run(input, { filename: task.module, name: task.run.name });
+    } catch (cause) {
+      // An error loses its class on the way here.
+      throw new DeviceError(messageOf(cause), { cause });
+    }
   }
 
   async close(): Promise<void> {

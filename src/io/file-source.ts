@@ -1,11 +1,19 @@
-import type { BigIntStats } from "node:fs";
-import { type FileHandle, open } from "node:fs/promises";
+import * as fs from "node:fs";
+import { Socket } from "node:net";
+import { addAbortSignal } from "node:stream";
+import { buffer } from "node:stream/consumers";
+import { promisify } from "node:util";
 import { KiB } from "../base/bytes.js";
-import type { DeviceBuffer } from "../memory/buffer.js";
 import type { Runtime } from "../memory/runtime.js";
 import { changedError, fileError, onFile } from "./file-errors.js";
 import { ParallelReader } from "./parallel-reader.js";
-import { type ByteSource, hostSource } from "./source.js";
+import { hostSource, type ReadableSource } from "./source.js";
+
+// A bare descriptor, unlike a FileHandle, can be handed to workers and to a socket.
+const open = promisify(fs.open);
+const fstat = promisify(fs.fstat);
+const read = promisify(fs.read);
+const close = promisify(fs.close);
 
 /** Up to this size, one ordinary read is quicker than starting the workers. */
 const SMALL_FILE_BYTES = 256 * KiB;
@@ -14,58 +22,54 @@ export async function openFileSource(
   runtime: Runtime,
   path: string,
   signal: AbortSignal,
-): Promise<ByteSource> {
-  const handle = await onFile(path, "open", open(path));
-  let source: FileSource | undefined;
+): Promise<ReadableSource> {
+  // A blocking call on an idle pipe could not be aborted.
+  const fd = await onFile(
+    path,
+    "open",
+    open(path, fs.constants.O_RDONLY | fs.constants.O_NONBLOCK),
+  );
+  let stats: fs.BigIntStats;
   try {
-    const stats = await onFile(path, "read", handle.stat({ bigint: true }));
+    stats = await onFile(path, "read", fstat(fd, { bigint: true }));
     if (stats.isDirectory()) throw fileError(path, "cannot read: it is a directory");
-    // A pipe has no size and can be read only once.
-    if (!stats.isFile() || stats.size <= SMALL_FILE_BYTES) {
-      const reading = onFile(path, "read", handle.readFile({ signal }));
-      return hostSource(path, await reading.finally(() => signal.throwIfAborted()));
-    }
-    source = new FileSource(runtime, path, handle, stats);
-    return source;
-  } finally {
-    if (!source) await handle.close();
+  } catch (error) {
+    await close(fd);
+    throw error;
   }
+  if (stats.isFile() && stats.size > SMALL_FILE_BYTES) return largeFile(runtime, path, fd, stats);
+
+  // The stream closes the descriptor. A pipe can be read only once, so it is kept whole.
+  const stream = stats.isFIFO()
+    ? new Socket({ fd, writable: false })
+    : fs.createReadStream(path, { fd, highWaterMark: SMALL_FILE_BYTES });
+  const reading = onFile(path, "read", buffer(addAbortSignal(signal, stream)));
+  return hostSource(path, await reading.finally(() => signal.throwIfAborted()));
 }
 
 /** A regular file, which the device's workers read in parallel. */
-class FileSource implements ByteSource {
-  readonly size: number;
-  readonly #reader: ParallelReader;
-
-  constructor(
-    runtime: Runtime,
-    readonly name: string,
-    private readonly handle: FileHandle,
-    private readonly opened: BigIntStats,
-  ) {
-    this.size = Number(opened.size);
-    this.#reader = new ParallelReader(runtime, name, handle.fd);
-  }
-
-  async peek(length: number): Promise<Uint8Array> {
-    const reading = this.handle.read(new Uint8Array(length), 0, length, 0);
-    const { buffer, bytesRead } = await onFile(this.name, "read", reading);
-    return buffer.subarray(0, bytesRead);
-  }
-
-  read(destination: DeviceBuffer, position: number, signal: AbortSignal): Promise<void> {
-    return this.#reader.read(destination, position, signal);
-  }
-
-  async checkUnchanged(): Promise<void> {
-    const now = await onFile(this.name, "read", this.handle.stat({ bigint: true }));
-    if (now.size !== this.opened.size || now.mtimeNs !== this.opened.mtimeNs) {
-      throw changedError(this.name);
-    }
-  }
-
-  async [Symbol.asyncDispose](): Promise<void> {
-    await this.#reader[Symbol.asyncDispose]();
-    await this.handle.close();
-  }
+function largeFile(
+  runtime: Runtime,
+  path: string,
+  fd: number,
+  opened: fs.BigIntStats,
+): ReadableSource {
+  const reader = new ParallelReader(runtime, path, fd);
+  return {
+    name: path,
+    size: Number(opened.size),
+    async peek(length) {
+      const front = await onFile(path, "read", read(fd, new Uint8Array(length), 0, length, 0));
+      return front.buffer.subarray(0, front.bytesRead);
+    },
+    read: (destination, position, signal) => reader.read(destination, position, signal),
+    async checkUnchanged() {
+      const now = await onFile(path, "read", fstat(fd, { bigint: true }));
+      if (now.size !== opened.size || now.mtimeNs !== opened.mtimeNs) throw changedError(path);
+    },
+    async [Symbol.asyncDispose]() {
+      await reader[Symbol.asyncDispose]();
+      await close(fd);
+    },
+  };
 }

@@ -1,14 +1,16 @@
 import { randomBytes } from "node:crypto";
-import { type FileHandle, open, realpath, rename, rm, stat } from "node:fs/promises";
-import { dirname, join } from "node:path";
+import { addAbortListener } from "node:events";
+import { rmSync, writeFileSync } from "node:fs";
+import { type FileHandle, open, readlink, realpath, rename, stat } from "node:fs/promises";
+import { dirname, join, resolve } from "node:path";
 import { onFile } from "./file-errors.js";
 
 /** Bytes to write, in groups that each take one system call if they can. */
 export type Output = AsyncIterable<readonly Uint8Array[]>;
 
 /**
- * Writes under a temporary name and then renames, so that a failure or an abort leaves no partial
- * file and any existing one as it was.
+ * Writes under a temporary name and then renames, so that a failure leaves no partial file and any
+ * existing one as it was. An abort cleans up at once, so the process may end right after it.
  */
 export async function writeWhole(path: string, output: Output, signal: AbortSignal): Promise<void> {
   const existing = await stat(path).catch(() => undefined);
@@ -18,20 +20,39 @@ export async function writeWhole(path: string, output: Output, signal: AbortSign
     return writeAll(path, handle, output, signal).finally(() => handle.close());
   }
 
-  const target = existing ? await onFile(path, "write", realpath(path)) : path;
+  const target = await onFile(path, "write", followLinks(path));
   const temporary = join(dirname(target), `.colfeed-${randomBytes(6).toString("hex")}.tmp`);
-  const handle = await onFile(path, "write", open(temporary, "wx"));
+  const remove = (): void => rmSync(temporary, { force: true });
+  using _onAbort = addAbortListener(signal, remove);
+  const handle = await onFile(path, "write", create(temporary));
   try {
     if (existing) await onFile(path, "write", handle.chmod(existing.mode));
     await writeAll(path, handle, output, signal);
     // The old contents go only once the new ones would survive a power cut.
     if (existing) await onFile(path, "write", handle.sync());
     await onFile(path, "write", handle.close());
-    signal.throwIfAborted();
     await onFile(path, "write", rename(temporary, target));
   } catch (error) {
-    await Promise.allSettled([handle.close(), rm(temporary, { force: true })]);
+    remove();
+    await Promise.allSettled([handle.close()]);
     throw error;
+  }
+}
+
+/** Creates the file synchronously, so that an abort cannot come between the call and the file. */
+async function create(path: string): Promise<FileHandle> {
+  writeFileSync(path, "", { flag: "wx" });
+  return open(path, "r+");
+}
+
+/** Like realpath, but the last link's target need not exist yet. */
+async function followLinks(path: string): Promise<string> {
+  try {
+    return await realpath(path);
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code !== "ENOENT") throw error;
+    const link = await readlink(path).catch(() => undefined);
+    return link ? followLinks(resolve(await realpath(dirname(path)), link)) : path;
   }
 }
 

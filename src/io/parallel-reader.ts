@@ -85,7 +85,7 @@ export class ParallelReader implements AsyncDisposable {
     const wanted = Math.min(this.#board.waiting, this.runtime.backend.workers.count);
     while (this.#shifts.size < wanted) {
       const shift = this.runtime
-        .transferTurns(() => this.#work())
+        .workerTurns(() => this.#work())
         .catch((error) => {
           this.#failure ??= { error };
         })

@@ -20,12 +20,13 @@ export function readPieces({ fd, board: memory, staging }: ReadShift): void {
     // Waiting for a slot comes first, so that no piece waits with it.
     const slot = uploader?.takeSlot();
     const piece = board.take();
-    if (!piece) return;
+    if (!piece) break;
     const outcome = fill(slot ?? piece.destination, fd, piece);
     const report = (): void => board.report(piece.place, outcome);
     if (uploader && outcome === DONE) uploader.send(piece.destination, piece.length, report);
     else report();
   }
+  uploader?.flush();
 }
 
 // fs.readSync would need a JavaScript view of each piece, which V8 counts as an allocation.

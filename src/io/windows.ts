@@ -3,7 +3,7 @@ import { type ByteRange, rangesOf, roundUp } from "../base/bytes.js";
 import type { Stream } from "../device/stream.js";
 import type { DeviceBuffer } from "../memory/buffer.js";
 import type { Runtime } from "../memory/runtime.js";
-import type { ByteSource } from "./source.js";
+import type { ByteSource, ReadableSource } from "./source.js";
 
 export interface WindowPlan {
   readonly range: ByteRange;
@@ -104,17 +104,23 @@ export class WindowReader implements AsyncDisposable {
     const chunks = Math.max(1, Math.floor(Math.min(leftover, mostNewBytes) / chunkBytes));
     const newBytes = Math.min(chunks * chunkBytes, range.length - this.#loaded);
     const position = range.offset + this.#loaded;
-    const bytes =
-      this.source.resident?.slice(position - leftover, position + newBytes) ??
-      (await this.#assemble(leftover, newBytes, stream));
+    const { source } = this;
+    const bytes = source.resident
+      ? source.resident.slice(position - leftover, position + newBytes)
+      : await this.#assemble(source, leftover, newBytes, stream);
     this.#current?.dispose();
     this.#current = bytes;
     this.#loaded += newBytes;
     return bytes;
   }
 
-  async #assemble(leftover: number, newBytes: number, stream: Stream): Promise<DeviceBuffer> {
-    this.#readAhead();
+  async #assemble(
+    source: ReadableSource,
+    leftover: number,
+    newBytes: number,
+    stream: Stream,
+  ): Promise<DeviceBuffer> {
+    this.#readAhead(source);
     const first = this.#ahead[0];
     const inPlace = first?.bytes.byteLength === newBytes && leftover <= first.headroom;
     using window = inPlace
@@ -129,12 +135,12 @@ export class WindowReader implements AsyncDisposable {
       using rest = window.slice(filled);
       if (!inPlace) stream.copy(rest, chunk.bytes);
       filled += chunk.bytes.byteLength;
-      if (filled < window.byteLength) this.#readAhead();
+      if (filled < window.byteLength) this.#readAhead(source);
     }
     return window.slice();
   }
 
-  #readAhead(): void {
+  #readAhead(source: ReadableSource): void {
     const { range, chunkBytes, chunksAhead } = this.plan;
     while (this.#ahead.length <= chunksAhead) {
       const { value: next } = this.#unread.next();
@@ -143,7 +149,7 @@ export class WindowReader implements AsyncDisposable {
       const chunk = new Chunk(this.runtime, headroom, next.length);
       this.#ahead.push(chunk);
       chunk.stream.runOnHost([chunk.bytes], () =>
-        this.source.read(chunk.bytes, range.offset + next.offset, this.#stop.signal),
+        source.read(chunk.bytes, range.offset + next.offset, this.#stop.signal),
       );
     }
   }

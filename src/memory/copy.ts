@@ -1,61 +1,66 @@
-// Copies between ordinary memory and a device. They go through two pinned buffers in turn, so that
-// the device's copy of one piece overlaps the host's copy of its neighbour.
+// Copies between ordinary memory and a device, in pieces through pinned memory.
 import { constants } from "node:buffer";
-import { formatBytes, KiB, MiB, rangesOf } from "../base/bytes.js";
+import { type ByteRange, formatBytes, KiB, MiB, rangesOf } from "../base/bytes.js";
 import { OutOfMemoryError, UsageError } from "../base/errors.js";
 import { TaskWindow } from "../base/lifetime.js";
 import { addressOf, preferHugePages } from "../device/host-memory.js";
 import { libc } from "../device/libc.js";
-import type { StreamEvent } from "../device/stream.js";
+import type { Stream } from "../device/stream.js";
+import type { PinnedBuffer } from "./allocation.js";
 import type { DeviceBuffer } from "./buffer.js";
 
 const PIECE_BYTES = 2 * MiB;
 
-export async function upload(
-  destination: DeviceBuffer,
-  bytes: Uint8Array,
+interface Piece {
+  readonly offset: number;
+  readonly onDevice: DeviceBuffer;
+  readonly staged: PinnedBuffer;
+  readonly stream: Stream;
+}
+
+/** Two pieces are under way at a time, so the device's copy of one overlaps the host's of the other. */
+async function forEachPiece(
+  buffer: DeviceBuffer,
   signal: AbortSignal,
+  copy: (piece: Piece) => Promise<void>,
 ): Promise<void> {
-  const { runtime, byteLength } = destination;
-  using target = destination.slice();
-  await using stream = runtime.stream();
-  let previous: StreamEvent | undefined;
-  for (const { offset, length } of rangesOf(byteLength, PIECE_BYTES)) {
+  const { runtime } = buffer;
+  using whole = buffer.slice();
+  await using pieces = new TaskWindow(2);
+  const stage = async ({ offset, length }: ByteRange): Promise<void> => {
     signal.throwIfAborted();
-    if (bytes.length !== byteLength) throw shrankError();
     using staged = runtime.allocatePinned(length);
-    using piece = target.slice(offset, offset + length);
-    libc().copyFrom(staged.address, bytes.subarray(offset), length);
-    stream.copy(piece, staged);
-    await previous?.done;
-    previous = stream.record();
+    using onDevice = whole.slice(offset, offset + length);
+    await using stream = runtime.stream();
+    await copy({ offset, onDevice, staged, stream });
+  };
+  for (const range of rangesOf(whole.byteLength, PIECE_BYTES)) {
+    await pieces.add(runtime.stagingTurns(stage, range));
   }
-  await stream.synchronize();
+  await pieces.finish();
+}
+
+export function upload(to: DeviceBuffer, bytes: Uint8Array, signal: AbortSignal): Promise<void> {
+  return forEachPiece(to, signal, async ({ offset, onDevice, staged, stream }) => {
+    if (bytes.length !== to.byteLength) throw shrankError();
+    libc().copyFrom(staged.address, bytes.subarray(offset), staged.byteLength);
+    stream.copy(onDevice, staged);
+    await stream.synchronize();
+  });
 }
 
 export function shrankError(): UsageError {
   return new UsageError("the Uint8Array was resized or transferred while it was being read");
 }
 
-export async function download(source: DeviceBuffer, signal: AbortSignal): Promise<Uint8Array> {
-  const { runtime, byteLength } = source;
-  using origin = source.slice();
-  const bytes = allocateOnHost(byteLength);
-  if (byteLength > PIECE_BYTES) preferHugePages(addressOf(bytes), byteLength);
-  await using stream = runtime.stream();
-  const fetch = async (offset: number, length: number): Promise<void> => {
-    using staged = runtime.allocatePinned(length);
-    using piece = origin.slice(offset, offset + length);
-    stream.copy(staged, piece);
+export async function download(from: DeviceBuffer, signal: AbortSignal): Promise<Uint8Array> {
+  const bytes = allocateOnHost(from.byteLength);
+  if (bytes.length > PIECE_BYTES) preferHugePages(addressOf(bytes), bytes.length);
+  await forEachPiece(from, signal, async ({ offset, onDevice, staged, stream }) => {
+    stream.copy(staged, onDevice);
     await stream.synchronize();
-    libc().copyInto(bytes.subarray(offset), staged.address, length);
-  };
-  await using pieces = new TaskWindow(2);
-  for (const { offset, length } of rangesOf(byteLength, PIECE_BYTES)) {
-    signal.throwIfAborted();
-    await pieces.add(fetch(offset, length));
-  }
-  await pieces.finish();
+    libc().copyInto(bytes.subarray(offset), staged.address, staged.byteLength);
+  });
   return bytes;
 }
 

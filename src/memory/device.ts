@@ -1,7 +1,7 @@
 import { availableParallelism } from "node:os";
 import { isUint8Array } from "node:util/types";
 import { clamp } from "../base/bytes.js";
-import { requireInteger, UsageError } from "../base/errors.js";
+import { requireInteger, requireKnownOptions, UsageError } from "../base/errors.js";
 import { type DeviceName, parseDeviceName, selectBackend } from "../device/select.js";
 import type { DeviceBuffer } from "./buffer.js";
 import { upload } from "./copy.js";
@@ -83,6 +83,7 @@ export async function openDevice(
   name: DeviceName = "auto",
   options: DeviceOptions = {},
 ): Promise<Device> {
+  requireKnownOptions(options, ["memoryLimit", "threads", "pool", "onWarning"]);
   const { memoryLimit, threads, onWarning = emitWarning } = options;
   if (memoryLimit !== undefined) {
     requireInteger("memoryLimit", memoryLimit, 1, Number.MAX_SAFE_INTEGER);
@@ -103,8 +104,12 @@ function emitWarning(message: string): void {
 
 let shared: Promise<Device> | undefined;
 
-/** The device of calls that name none. It stays open, and does not keep the process alive. */
-export function defaultDevice(): Promise<Device> {
+/** The device of calls that name none. It is opened with "auto", and again if it was disposed of. */
+export async function defaultDevice(): Promise<Device> {
   shared ??= openDevice();
-  return shared;
+  const opening = shared;
+  const device = await opening;
+  if (!device.runtime.isClosed) return device;
+  if (shared === opening) shared = undefined;
+  return defaultDevice();
 }

@@ -20,14 +20,15 @@ export interface MemorySettings {
   readonly pool?: boolean;
 }
 
-const PINNED_LIMIT_BYTES = 1024 * MiB;
+const PIECES_STAGED_AT_ONCE = 8;
 
 /** What an open device owns: pools, streams, kernels and the calls in progress. */
 export class Runtime {
   readonly devicePool: Pool;
   readonly pinnedPool: Pool<HostSlab>;
-  /** A transfer's worker holds pinned memory, so no more of them start than can run at once. */
-  readonly transferTurns: LimitFunction;
+  /** Work that holds pinned memory waits for a turn, which bounds it however many calls there are. */
+  readonly workerTurns: LimitFunction;
+  readonly stagingTurns = pLimit(PIECES_STAGED_AT_ONCE);
   readonly #modules = new Map<KernelModule, Promise<Record<string, KernelHandle>>>();
   readonly #calls = new Map<AbortController, Promise<unknown>>();
   #closing: Promise<void> | undefined;
@@ -44,12 +45,16 @@ export class Runtime {
     });
     this.pinnedPool = new Pool({
       name: "pinned memory",
-      limitBytes: PINNED_LIMIT_BYTES,
+      limitBytes: Infinity,
       // Pinning blocks the event loop, so it goes in small steps.
       slabBytes: [1 * MiB, 8 * MiB],
       allocateSlab: (byteLength) => backend.allocatePinned(byteLength),
     });
-    this.transferTurns = pLimit(backend.workers.count);
+    this.workerTurns = pLimit(backend.workers.count);
+  }
+
+  get isClosed(): boolean {
+    return this.#closing !== undefined;
   }
 
   /** The contents are unspecified. */
@@ -84,6 +89,9 @@ export class Runtime {
     work: (signal: AbortSignal) => Promise<T>,
   ): Promise<T> {
     if (this.#closing) throw disposedError();
+    if (signal !== undefined && !(signal instanceof AbortSignal)) {
+      throw new UsageError("the signal option takes an AbortSignal");
+    }
     signal?.throwIfAborted();
     const controller = new AbortController();
     const forward = (): void => controller.abort(signal?.reason);

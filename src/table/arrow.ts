@@ -13,8 +13,20 @@ const ARROW_TYPES: Record<DataType, new () => arrow.DataType> = {
   utf8: arrow.Utf8,
 };
 
+/** Each new batch merges the schema with its own fields: quadratic time, to change nothing. */
+class SharedSchema extends arrow.Schema {
+  override assign(...args: unknown[]): arrow.Schema {
+    const [fields] = args;
+    const isSame =
+      Array.isArray(fields) &&
+      fields.length === this.fields.length &&
+      fields.every((field, index) => field === this.fields[index]);
+    return isSame ? this : super.assign(...(args as arrow.Field[]));
+  }
+}
+
 export function toArrowSchema(schema: Schema): arrow.Schema {
-  return new arrow.Schema(
+  return new SharedSchema(
     schema.map(({ name, type }) => new arrow.Field(name, new ARROW_TYPES[type](), true)),
   );
 }

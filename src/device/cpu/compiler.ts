@@ -29,7 +29,7 @@ export function hostTarget(extraOptions: readonly string[] = []): KernelTarget {
           if (!error) return resolve();
           const message =
             error.code === "ENOENT"
-              ? `the CPU kernels are not prebuilt for this machine, and the C++ compiler "${hostCompiler()}" is missing: install g++ or clang, or set CXX`
+              ? `they are not prebuilt for this machine, and the C++ compiler "${hostCompiler()}" is missing: install g++ or clang, or set CXX`
               : `${hostCompiler()} failed: ${/^.*error.*$/m.exec(log)?.[0] ?? error.code}`;
           reject(new DeviceError(message, { cause: error }));
         });

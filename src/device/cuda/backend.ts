@@ -22,6 +22,9 @@ import { type Gpu, LOAD_MODULE, RELEASE_CONTEXT, RETAIN_CONTEXT } from "./tasks.
 /** What the kernels' launch bounds guarantee. */
 const BLOCKS_PER_MULTIPROCESSOR = 4;
 
+/** Pinned pages must not be collected, even if their device is dropped without being disposed of. */
+const registered = new Set<Uint8Array>();
+
 export class CudaBackend implements Backend {
   readonly kind = "cuda";
   readonly id: string;
@@ -78,12 +81,12 @@ export class CudaBackend implements Backend {
     if (!bytes) return undefined;
     const address = addressOf(bytes);
     if (!this.#tryAllocating("cuMemHostRegister_v2", address, bytes.length, 0)) return undefined;
-    return {
-      address,
-      byteLength,
-      bytes,
-      free: () => this.#destroy("cuMemHostUnregister", address),
+    registered.add(bytes);
+    const free = (): void => {
+      this.#destroy("cuMemHostUnregister", address);
+      registered.delete(bytes);
     };
+    return { address, byteLength, bytes, free };
   }
 
   takeQueue(priority: Priority): Queue {

@@ -43,9 +43,16 @@ export class Uploader implements Disposable {
   }
 
   /** Waits for the copies that are under way. */
-  [Symbol.dispose](): void {
+  flush(): void {
     for (const slot of this.#slots) this.#finish(slot);
-    for (const { event } of this.#slots) rawDriver().cuEventDestroy_v2(event);
+  }
+
+  /** Statuses go unchecked, so that cleaning up after a fault does not hide the fault. */
+  [Symbol.dispose](): void {
+    for (const { event } of this.#slots) {
+      rawDriver().cuEventSynchronize(event);
+      rawDriver().cuEventDestroy_v2(event);
+    }
   }
 
   #finish(slot: Slot): void {

@@ -4,7 +4,7 @@ import { mkdir, rename, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import envPaths from "env-paths";
-import { ColfeedError, DeviceError, messageOf } from "../../base/errors.js";
+import { DeviceError, messageOf } from "../../base/errors.js";
 import type { KernelModule } from "./module.js";
 
 /** One way to compile a module. */
@@ -52,7 +52,6 @@ export async function compileInto(
     return path;
   } catch (cause) {
     await Promise.allSettled([rm(unfinished, { force: true })]);
-    if (cause instanceof ColfeedError) throw cause;
     throw new DeviceError(`cannot build the ${module.name} kernels: ${messageOf(cause)}`, {
       cause,
     });
