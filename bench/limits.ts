@@ -1,5 +1,4 @@
 // What the host can do at best, measured with colfeed's own runtime and no parsing.
-import { setMaxListeners } from "node:events";
 import { MiB } from "#colfeed/base/bytes.js";
 import { type DeviceName, selectBackend } from "#colfeed/device/select.js";
 import type { Region } from "#colfeed/device/stream.js";
@@ -28,7 +27,6 @@ export async function measureLimits(
   const { backend } = await selectBackend(device, { cpu: threads, cuda: threads });
   const runtime = new Runtime(backend, {});
   const { signal } = new AbortController();
-  setMaxListeners(0, signal);
   try {
     await using stream = runtime.stream();
     await using source = await openFileSource(runtime, path, signal);

@@ -33,7 +33,7 @@ const command = new Command("npm run bench --")
   .addOption(deviceOption())
   .option("--dir <folder>", "time the .csv files in this folder instead of making the sets")
   .option("--mib <size>", "the size of each set (default: 1024 on a GPU, else 128)", wholeNumber)
-  .option("--runs <count>", "timed runs of each", wholeNumber, 11)
+  .option("--runs <count>", "timed runs of each", wholeNumber, 21)
   .parse();
 const flags = command.opts<Flags>();
 

@@ -90,11 +90,14 @@ test.each([
   expect(error.message).toBe(`${path}: cannot read: it changed while it was being read`);
 });
 
-test("bytes that are transferred away while they are read are an error", async () => {
-  const bytes = new TextEncoder().encode(mixedCsv(500));
-  const onProgress = () => bytes.length && structuredClone(bytes, { transfer: [bytes.buffer] });
-  expect(await failureOf(bytes, { chunkBytes: 1000, onProgress })).toBeInstanceOf(UsageError);
-});
+test.each([500, 200_000])(
+  "%i rows that are transferred away while they are read are an error",
+  async (rows) => {
+    const bytes = new TextEncoder().encode(mixedCsv(rows));
+    const onProgress = () => bytes.length && structuredClone(bytes, { transfer: [bytes.buffer] });
+    expect(await failureOf(bytes, { chunkBytes: 1000, onProgress })).toBeInstanceOf(UsageError);
+  },
+);
 
 test("an abort, or a throwing callback, stops the read with that reason", async () => {
   const path = scratchFile(mixedCsv(9000));

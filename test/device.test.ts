@@ -15,6 +15,13 @@ describe("buffers", () => {
     expect(bytes.equals(await buffer.download())).toBe(true);
   });
 
+  test("an array that is unmapped during its upload is an error, not a crash", async () => {
+    const memory = new ArrayBuffer(2 ** 26, { maxByteLength: 2 ** 26 });
+    const uploading = shared.device.upload(new Uint8Array(memory));
+    memory.resize(0);
+    await expect(uploading).rejects.toThrow("resized or transferred");
+  });
+
   test("a slice keeps its memory after the buffer is disposed of", async () => {
     const buffer = await shared.device.upload(Uint8Array.of(1, 2, 3, 4));
     using slice = buffer.slice(1, 3);

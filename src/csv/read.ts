@@ -73,7 +73,7 @@ async function openSource(
   signal: AbortSignal,
 ): Promise<ByteSource> {
   if (input instanceof DeviceBuffer) return deviceSource(name ?? "<device buffer>", input);
-  if (isUint8Array(input)) return hostSource(name ?? "<bytes>", input);
+  if (isUint8Array(input)) return hostSource(runtime, name ?? "<bytes>", input);
   if (typeof input === "string") return openFileSource(runtime, input, signal);
   if (input instanceof URL && input.protocol === "file:") {
     return openFileSource(runtime, fileURLToPath(input), signal);

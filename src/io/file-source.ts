@@ -4,15 +4,17 @@ import { addAbortSignal } from "node:stream";
 import { buffer } from "node:stream/consumers";
 import { promisify } from "node:util";
 import { KiB } from "../base/bytes.js";
+import { ParallelFill } from "../memory/parallel-fill.js";
+import { PAST_THE_END } from "../memory/piece-board.js";
 import type { Runtime } from "../memory/runtime.js";
-import { changedError, fileError, onFile } from "./file-errors.js";
-import { ParallelReader } from "./parallel-reader.js";
+import { changedError, describeFailure, fileError, onFile } from "./file-errors.js";
 import { hostSource, type ReadableSource } from "./source.js";
 
 // A bare descriptor, unlike a FileHandle, can be handed to workers and to a socket.
 const open = promisify(fs.open);
 const fstat = promisify(fs.fstat);
 const read = promisify(fs.read);
+const readFile = promisify<number, { signal: AbortSignal }, Buffer>(fs.readFile);
 const close = promisify(fs.close);
 
 /** Up to this size, one ordinary read is quicker than starting the workers. */
@@ -39,12 +41,12 @@ export async function openFileSource(
   }
   if (stats.isFile() && stats.size > SMALL_FILE_BYTES) return largeFile(runtime, path, fd, stats);
 
-  // The stream closes the descriptor. A pipe can be read only once, so it is kept whole.
-  const stream = stats.isFIFO()
-    ? new Socket({ fd, writable: false })
-    : fs.createReadStream(path, { fd, highWaterMark: SMALL_FILE_BYTES });
-  const reading = onFile(path, "read", buffer(addAbortSignal(signal, stream)));
-  return hostSource(path, await reading.finally(() => signal.throwIfAborted()));
+  // A pipe can be read only once, so it is kept whole. Its socket closes the descriptor.
+  const whole = stats.isFIFO()
+    ? buffer(addAbortSignal(signal, new Socket({ fd, writable: false })))
+    : readFile(fd, { signal }).finally(() => close(fd));
+  const reading = onFile(path, "read", whole);
+  return hostSource(runtime, path, await reading.finally(() => signal.throwIfAborted()));
 }
 
 /** A regular file, which the device's workers read in parallel. */
@@ -54,7 +56,11 @@ function largeFile(
   fd: number,
   opened: fs.BigIntStats,
 ): ReadableSource {
-  const reader = new ParallelReader(runtime, path, fd);
+  const reader = new ParallelFill(runtime, { fd }, (outcome) =>
+    outcome === PAST_THE_END
+      ? changedError(path)
+      : fileError(path, `cannot read: ${describeFailure({ errno: outcome })}`),
+  );
   return {
     name: path,
     size: Number(opened.size),
@@ -62,7 +68,7 @@ function largeFile(
       const front = await onFile(path, "read", read(fd, new Uint8Array(length), 0, length, 0));
       return front.buffer.subarray(0, front.bytesRead);
     },
-    read: (destination, position, signal) => reader.read(destination, position, signal),
+    read: (destination, position, signal) => reader.fill(destination, position, signal),
     async checkUnchanged() {
       const now = await onFile(path, "read", fstat(fd, { bigint: true }));
       if (now.size !== opened.size || now.mtimeNs !== opened.mtimeNs) throw changedError(path);

@@ -1,5 +1,6 @@
 import type { DeviceBuffer } from "../memory/buffer.js";
-import { shrankError, upload } from "../memory/copy.js";
+import { HostBytes } from "../memory/host-bytes.js";
+import type { Runtime } from "../memory/runtime.js";
 
 interface Source extends AsyncDisposable {
   /** For messages. */
@@ -25,20 +26,15 @@ export interface ReadableSource extends Source {
 
 export type ByteSource = ResidentSource | ReadableSource;
 
-export function hostSource(name: string, bytes: Uint8Array): ReadableSource {
-  const size = bytes.length;
-  const range = (position: number, length: number): Uint8Array => {
-    if (bytes.length !== size) throw shrankError();
-    return bytes.subarray(position, position + length);
-  };
+export function hostSource(runtime: Runtime, name: string, bytes: Uint8Array): ReadableSource {
+  const host = new HostBytes(runtime, bytes);
   return {
     name,
-    size,
-    peek: async (length) => range(0, length),
-    read: async (destination, position, signal) =>
-      upload(destination, range(position, destination.byteLength), signal),
+    size: host.size,
+    peek: async (length) => host.from(0).subarray(0, length),
+    read: (destination, position, signal) => host.upload(destination, position, signal),
     checkUnchanged: async () => {},
-    [Symbol.asyncDispose]: async () => {},
+    [Symbol.asyncDispose]: () => host[Symbol.asyncDispose](),
   };
 }
 

@@ -1,4 +1,3 @@
-import { setMaxListeners } from "node:events";
 import { type ByteRange, rangesOf, roundUp } from "../base/bytes.js";
 import type { Stream } from "../device/stream.js";
 import type { DeviceBuffer } from "../memory/buffer.js";
@@ -67,7 +66,6 @@ export class WindowReader implements AsyncDisposable {
     private readonly source: ByteSource,
     private readonly plan: WindowPlan,
   ) {
-    setMaxListeners(0, this.#stop.signal); // Each read in flight listens.
     this.#unread = rangesOf(plan.range.length, plan.chunkBytes);
   }
 

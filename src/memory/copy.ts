@@ -11,7 +11,7 @@ import type { DeviceBuffer } from "./buffer.js";
 
 const PIECE_BYTES = 2 * MiB;
 
-interface Piece {
+export interface StagedPiece {
   readonly offset: number;
   readonly onDevice: DeviceBuffer;
   readonly staged: PinnedBuffer;
@@ -19,10 +19,10 @@ interface Piece {
 }
 
 /** Two pieces are under way at a time, so the device's copy of one overlaps the host's of the other. */
-async function forEachPiece(
+export async function forEachPiece(
   buffer: DeviceBuffer,
   signal: AbortSignal,
-  copy: (piece: Piece) => Promise<void>,
+  copy: (piece: StagedPiece) => Promise<void>,
 ): Promise<void> {
   const { runtime } = buffer;
   using whole = buffer.slice();
@@ -38,19 +38,6 @@ async function forEachPiece(
     await pieces.add(runtime.stagingTurns(stage, range));
   }
   await pieces.finish();
-}
-
-export function upload(to: DeviceBuffer, bytes: Uint8Array, signal: AbortSignal): Promise<void> {
-  return forEachPiece(to, signal, async ({ offset, onDevice, staged, stream }) => {
-    if (bytes.length !== to.byteLength) throw shrankError();
-    libc().copyFrom(staged.address, bytes.subarray(offset), staged.byteLength);
-    stream.copy(onDevice, staged);
-    await stream.synchronize();
-  });
-}
-
-export function shrankError(): UsageError {
-  return new UsageError("the Uint8Array was resized or transferred while it was being read");
 }
 
 export async function download(from: DeviceBuffer, signal: AbortSignal): Promise<Uint8Array> {

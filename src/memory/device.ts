@@ -4,7 +4,7 @@ import { clamp } from "../base/bytes.js";
 import { requireInteger, requireKnownOptions, UsageError } from "../base/errors.js";
 import { type DeviceName, parseDeviceName, selectBackend } from "../device/select.js";
 import type { DeviceBuffer } from "./buffer.js";
-import { upload } from "./copy.js";
+import { HostBytes } from "./host-bytes.js";
 import type { PoolStats } from "./pool.js";
 import { type CallOptions, type MemorySettings, Runtime } from "./runtime.js";
 
@@ -50,7 +50,8 @@ export class Device implements AsyncDisposable {
     return this.runtime.run(options.signal, async (signal) => {
       if (!isUint8Array(bytes)) throw new UsageError("upload takes a Uint8Array");
       using buffer = this.runtime.allocate(bytes.length);
-      await upload(buffer, bytes, signal);
+      await using host = new HostBytes(this.runtime, bytes);
+      await host.upload(buffer, 0, signal);
       return buffer.slice();
     });
   }

@@ -1,4 +1,4 @@
-// The pieces of a file that are waiting to be read, in memory that workers share. They take pieces
+// The pieces that are waiting to be read, in memory that workers share. They take pieces
 // and report on them without messages, which would leave them idle for a third of the time.
 
 export interface Piece {

@@ -1,19 +1,23 @@
-// A worker's part in reading a file: it takes pieces from the board until none is left.
+// A worker's part in a parallel fill: it takes pieces from the board until none is left.
 import { constants } from "node:os";
 import koffi from "koffi";
 import type { UploadLink } from "../device/backend.js";
 import { Uploader } from "../device/cuda/uploader.js";
 import { libc } from "../device/libc.js";
+import { readOwnMemory } from "../device/own-memory.js";
 import { DONE, PAST_THE_END, type Piece, PieceBoard } from "./piece-board.js";
 
-export interface ReadShift {
-  readonly fd: number;
+/** An open file, or ordinary memory. Positions count from its start. */
+export type Origin = { readonly fd: number } | { readonly address: number };
+
+export interface Shift {
+  readonly origin: Origin;
   readonly board: SharedArrayBuffer;
   /** For a GPU: the addresses of pinned slots that each hold a piece. */
   readonly staging?: { readonly link: UploadLink; readonly slots: readonly number[] };
 }
 
-export function readPieces({ fd, board: memory, staging }: ReadShift): void {
+export function fillPieces({ origin, board: memory, staging }: Shift): void {
   const board = new PieceBoard(memory);
   using uploader = staging && new Uploader(staging.link, staging.slots);
   for (;;) {
@@ -21,7 +25,7 @@ export function readPieces({ fd, board: memory, staging }: ReadShift): void {
     const slot = uploader?.takeSlot();
     const piece = board.take();
     if (!piece) break;
-    const outcome = fill(slot ?? piece.destination, fd, piece);
+    const outcome = read(slot ?? piece.destination, origin, piece);
     const report = (): void => board.report(piece.place, outcome);
     if (uploader && outcome === DONE) uploader.send(piece.destination, piece.length, report);
     else report();
@@ -30,9 +34,13 @@ export function readPieces({ fd, board: memory, staging }: ReadShift): void {
 }
 
 // fs.readSync would need a JavaScript view of each piece, which V8 counts as an allocation.
-function fill(address: number, fd: number, { position, length }: Piece): number {
+function read(address: number, origin: Origin, { position, length }: Piece): number {
   for (let done = 0; done < length; ) {
-    const count = libc().pread(fd, address + done, length - done, position + done);
+    const [to, left, from] = [address + done, length - done, position + done];
+    const count =
+      "fd" in origin
+        ? libc().pread(origin.fd, to, left, from)
+        : readOwnMemory(to, left, origin.address + from);
     if (count === 0) return PAST_THE_END;
     if (count > 0) done += count;
     else if (koffi.errno() !== constants.errno.EINTR) return -koffi.errno();
@@ -40,4 +48,4 @@ function fill(address: number, fd: number, { position, length }: Piece): number 
   return DONE;
 }
 
-export const READ_PIECES = { module: import.meta.url, run: readPieces };
+export const FILL_PIECES = { module: import.meta.url, run: fillPieces };

@@ -1,12 +1,11 @@
-import { addAbortListener } from "node:events";
+import { addAbortListener, setMaxListeners } from "node:events";
 import pLimit from "p-limit";
 import { MiB, rangesOf } from "../base/bytes.js";
 import { allFinished, Scope } from "../base/lifetime.js";
-import type { DeviceBuffer } from "../memory/buffer.js";
-import type { Runtime } from "../memory/runtime.js";
-import { changedError, describeFailure, fileError } from "./file-errors.js";
-import { CAPACITY, DONE, PAST_THE_END, type Piece, PieceBoard } from "./piece-board.js";
-import { READ_PIECES } from "./read-task.js";
+import type { DeviceBuffer } from "./buffer.js";
+import { FILL_PIECES, type Origin } from "./fill-task.js";
+import { CAPACITY, DONE, type Piece, PieceBoard } from "./piece-board.js";
+import type { Runtime } from "./runtime.js";
 
 /**
  * Smaller copies do not fill the link. With larger ones a worker's slots outgrow its core's cache,
@@ -16,8 +15,8 @@ const PIECE_BYTES = 1.25 * MiB;
 const SLOTS_PER_WORKER = 2;
 const PIECES_PER_GROUP = 32;
 
-/** Reads an open file into device memory with the device's workers, in the order of the calls. */
-export class ParallelReader implements AsyncDisposable {
+/** Fills device memory from one origin with the device's workers, in the order of the calls. */
+export class ParallelFill implements AsyncDisposable {
   readonly #board = new PieceBoard();
   /** Groups end in order, so a bound on their number keeps the board from overflowing. */
   readonly #groups = pLimit(CAPACITY / PIECES_PER_GROUP);
@@ -28,13 +27,15 @@ export class ParallelReader implements AsyncDisposable {
 
   constructor(
     private readonly runtime: Runtime,
-    private readonly path: string,
-    private readonly fd: number,
+    private readonly origin: Origin,
+    /** The error for a piece's outcome; see piece-board.ts. */
+    private readonly errorFor: (outcome: number) => Error,
   ) {}
 
   /** When it settles, nothing is writing to `destination` any more. */
-  async read(destination: DeviceBuffer, position: number, signal: AbortSignal): Promise<void> {
+  async fill(destination: DeviceBuffer, position: number, signal: AbortSignal): Promise<void> {
     using _inUse = destination.retain();
+    setMaxListeners(0, signal); // Each group listens.
     const groups = Array.from(
       rangesOf(destination.byteLength, PIECES_PER_GROUP * PIECE_BYTES),
       (group) =>
@@ -44,14 +45,14 @@ export class ParallelReader implements AsyncDisposable {
           destination: destination.address + group.offset + offset,
         })),
     );
-    await allFinished(groups.map((pieces) => this.#groups(() => this.#readGroup(pieces, signal))));
+    await allFinished(groups.map((pieces) => this.#groups(() => this.#fillGroup(pieces, signal))));
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
     await Promise.all(this.#shifts);
   }
 
-  async #readGroup(pieces: readonly Piece[], signal: AbortSignal): Promise<void> {
+  async #fillGroup(pieces: readonly Piece[], signal: AbortSignal): Promise<void> {
     signal.throwIfAborted();
     const places = pieces.map((piece) => this.#board.post(piece));
     this.#startShifts();
@@ -64,8 +65,7 @@ export class ParallelReader implements AsyncDisposable {
 
     signal.throwIfAborted();
     if (this.#failure) throw this.#failure.error;
-    if (problem === PAST_THE_END) throw changedError(this.path);
-    if (problem) throw fileError(this.path, `cannot read: ${describeFailure({ errno: problem })}`);
+    if (problem !== undefined) throw this.errorFor(problem);
   }
 
   async #outcomes(places: readonly number[], previousGroup: Promise<unknown>): Promise<number[]> {
@@ -103,6 +103,6 @@ export class ParallelReader implements AsyncDisposable {
     using scope = new Scope();
     const takeSlot = (): number => scope.use(this.runtime.allocatePinned(PIECE_BYTES)).address;
     const staging = link && { link, slots: Array.from({ length: SLOTS_PER_WORKER }, takeSlot) };
-    await workers.run(READ_PIECES, { fd: this.fd, board: this.#board.memory, staging });
+    await workers.run(FILL_PIECES, { origin: this.origin, board: this.#board.memory, staging });
   }
 }
