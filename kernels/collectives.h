@@ -88,7 +88,8 @@ INLINE Range blockShare(u32 count) {
 // Calls `body(item)` with whole warps until the grid has covered `count` items.
 template <class Body> INLINE void forEachByWarp(u32 count, Body body) {
   Range share = blockShare(count);
-  for (u32 item = share.first + warpInBlock(); item < share.past; item += WARPS_PER_BLOCK) body(item);
+  for (u32 item = share.first + warpInBlock(); item < share.past; item += WARPS_PER_BLOCK)
+    body(item);
 }
 
 // The same, with one lane an item. `body` must not use warp or block primitives.

@@ -6,7 +6,7 @@
 // What kernels promise in return:
 // - No block waits for another; a dependency between blocks is a second kernel.
 // - Every lane of the warp (or block) reaches each warp (or block) primitive.
-// - Nothing assumes a width: loops stride by WARP_SIZE or BLOCK_SIZE, and bits are packed by ballot.
+// - Nothing assumes a width: loops stride by WARP_SIZE or BLOCK_SIZE, and ballots pack bits.
 // - Arguments are pointers or integers, and no toolkit header is included.
 #pragma once
 
@@ -104,7 +104,8 @@ INLINE void atomicOrTo(u32* target, u32 value) {
   __atomic_fetch_or(target, value, __ATOMIC_RELAXED);
 }
 INLINE bool replaced(u32* target, u32& seen, u32 value) {
-  return __atomic_compare_exchange_n(target, &seen, value, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+  return __atomic_compare_exchange_n(target, &seen, value, true, __ATOMIC_RELAXED,
+                                     __ATOMIC_RELAXED);
 }
 INLINE void atomicMinTo(u32* target, u32 value) {
   u32 seen = __atomic_load_n(target, __ATOMIC_RELAXED);
@@ -176,7 +177,8 @@ struct alignas(16) Bytes64 {
   }
   INLINE u64 equalTo(u8 ascii) const {
     u32 pattern = ascii * 0x01010101u;
-    return topBits([=](u32 word) { return ~((((word & 0x7f7f7f7fu) ^ pattern) + 0x7f7f7f7fu) | word); });
+    return topBits(
+        [=](u32 word) { return ~((((word & 0x7f7f7f7fu) ^ pattern) + 0x7f7f7f7fu) | word); });
   }
   INLINE u64 notAscii() const {
     return topBits([](u32 word) { return word; });

@@ -109,7 +109,9 @@ csvConvert(const u8* text, const Marks* marks, const u32* fieldStarts, const u32
     TaskResult result;
     switch (job.target) {
     case TARGET_BOOL: result = convertRows<TARGET_BOOL>(rows, range, job, output, nullptr); break;
-    case TARGET_INTEGER: result = convertRows<TARGET_INTEGER>(rows, range, job, output, nullptr); break;
+    case TARGET_INTEGER:
+      result = convertRows<TARGET_INTEGER>(rows, range, job, output, nullptr);
+      break;
     case TARGET_FLOAT: result = convertRows<TARGET_FLOAT>(rows, range, job, output, nullptr); break;
     case TARGET_DATE: result = convertRows<TARGET_DATE>(rows, range, job, output, nullptr); break;
     case TARGET_TEXT: {

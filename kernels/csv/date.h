@@ -8,7 +8,8 @@ INLINE u32 daysInMonth(u32 year, u32 month) {
   return 28 + (year % 4 == 0 && (year % 100 != 0 || year % 400 == 0));
 }
 
-// Years are counted from March, which puts the leap day last, and from -400, which keeps them positive.
+// Years are counted from March, which puts the leap day last, and from -400, which keeps them
+// positive.
 INLINE i32 daysSince1970(u32 year, u32 month, u32 day) {
   constexpr u32 DAYS_BEFORE_1970 = 719468 + 146097;
   u32 years = year + 400 - (month < 3), months = month < 3 ? month + 9 : month - 3;

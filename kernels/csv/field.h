@@ -23,7 +23,9 @@ INLINE Field withoutSpaces(const u8* text, Field field) {
   return field;
 }
 
-INLINE bool isBlank(const u8* text, Field field) { return withoutSpaces(text, field).length() == 0; }
+INLINE bool isBlank(const u8* text, Field field) {
+  return withoutSpaces(text, field).length() == 0;
+}
 
 INLINE bool startsWithQuote(const u8* text, Field field) {
   return field.length() > 0 && text[field.start] == '"';

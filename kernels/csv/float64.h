@@ -1,6 +1,6 @@
-// Decimal to binary64 by the Eisel-Lemire method: Lemire, "Number Parsing at a Gigabyte per Second".
-// Mushtak and Lemire ("Fast Number Parsing Without Fallback") prove that it settles every case in
-// which the significand is exact.
+// Decimal to binary64 by the Eisel-Lemire method: Lemire, "Number Parsing at a Gigabyte per
+// Second". Mushtak and Lemire ("Fast Number Parsing Without Fallback") prove that it settles every
+// case in which the significand is exact.
 #pragma once
 #include "../lanes.h"
 #include "powers-of-five.h"
@@ -27,7 +27,7 @@ INLINE u64 nearestDouble(u64 significand, i32 power) {
   }
 
   u32 topBit = high >> 63, dropped = topBit + 9;
-  u64 kept = high >> dropped; // 53 bits, and one to round by.
+  u64 kept = high >> dropped;            // 53 bits, and one to round by.
   i32 powerOfTwo = 217706 * power >> 16; // floor(power * log2(10))
   i32 exponent = powerOfTwo + 63 + (i32)topBit - (i32)zeros + EXPONENT_BIAS;
   if (exponent <= 0) { // Subnormal. No decimal this short lies halfway between two of them.

@@ -129,12 +129,13 @@ KERNEL(1) csvCompose(Span* spans, u32 spanCount, Summary* summary) {
 
 // Whether a closing quote of this word is followed by text, as in `"Yes" he said`.
 INLINE bool isTextAfterQuote(const u8* text, u32 end, const Marks* marks, u32 word, Marks own,
-                                  u64 closingQuotes) {
+                             u64 closingQuotes) {
   u64 isMarked = own.ends | own.quotesAndLineEnds;
   for (u64 left = closingQuotes & ~(isMarked >> 1); left; left = withoutLowestBit(left)) {
     u32 next = word * WORD_BYTES + trailingZeros(left) + 1;
     if (next >= end || text[next] == '\r') continue;
-    if (next % WORD_BYTES != 0 || !((marks[word + 1].ends | marks[word + 1].quotes()) & 1)) return true;
+    if (next % WORD_BYTES != 0 || !((marks[word + 1].ends | marks[word + 1].quotes()) & 1))
+      return true;
   }
   return false;
 }
@@ -142,8 +143,8 @@ INLINE bool isTextAfterQuote(const u8* text, u32 end, const Marks* marks, u32 wo
 // Field i is text[fieldStarts[i], fieldStarts[i + 1] - 1), and record r holds the fields from
 // recordStarts[r] up to recordStarts[r + 1].
 KERNEL(4)
-csvIndex(const u8* text, u32 end, const Marks* marks, const Span* spans, u32 spanCount, u32 spanWords,
-         u32* fieldStarts, u32* recordStarts, Summary* summary) {
+csvIndex(const u8* text, u32 end, const Marks* marks, const Span* spans, u32 spanCount,
+         u32 spanWords, u32* fieldStarts, u32* recordStarts, Summary* summary) {
   // Lanes find uneven numbers of ends; collecting them here makes the stores coalesce.
   SHARED u16 collected[WARPS_PER_BLOCK][WARP_SIZE * WORD_BYTES];
   u16* starts = collected[warpInBlock()];

@@ -9,7 +9,8 @@ struct LongDecimal {
   i32 point;
 
   // The value is the digits of [start, end), read as one integer, times 10^power. It is not zero.
-  INLINE LongDecimal(const u8* start, const u8* end, i32 power) : next(start), end(end), point(power) {
+  INLINE LongDecimal(const u8* start, const u8* end, i32 power)
+      : next(start), end(end), point(power) {
     while (*next == '0' || *next == '.') next++;
     for (const u8* at = next; at < end; at++) point += *at != '.';
   }
@@ -56,7 +57,8 @@ RARE i32 compareWithDouble(LongDecimal decimal, u64 bits, bool halfwayUp) {
   exact.multiplyByPower(powerOfTwo < 0 ? 5 : 2, powerOfTwo < 0 ? -powerOfTwo : powerOfTwo);
   u32 topDigits = 1;
   while (exact.limbs[exact.count - 1] >= POWERS_OF_TEN[topDigits]) topDigits++;
-  i32 point = (i32)(topDigits + (exact.count - 1) * BigInteger::LIMB_DIGITS) + lesser(powerOfTwo, 0);
+  i32 point =
+      (i32)(topDigits + (exact.count - 1) * BigInteger::LIMB_DIGITS) + lesser(powerOfTwo, 0);
   if (decimal.point != point) return decimal.point < point ? -1 : 1;
 
   for (u32 i = exact.count, digits = topDigits; i-- > 0; digits = BigInteger::LIMB_DIGITS) {

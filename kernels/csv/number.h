@@ -30,7 +30,8 @@ INLINE Value wholeNumber(const u8* start, u32 length, Digits digits, bool negati
   u32 kinds = KIND_WHOLE | (negative && magnitude > 0 ? KIND_NEGATIVE : 0);
   if (magnitude >> (FRACTION_BITS + 1)) {
     if (magnitude << leadingZeros(magnitude) << (FRACTION_BITS + 1)) kinds |= KIND_NOT_A_DOUBLE;
-    if (magnitude - negative >= SIGN_BIT) kinds |= negative ? KIND_BEYOND_64_BITS : KIND_ABOVE_INT64;
+    if (magnitude - negative >= SIGN_BIT)
+      kinds |= negative ? KIND_BEYOND_64_BITS : KIND_ABOVE_INT64;
   }
   if (asFloat) return {kinds, bitCast<u64>((double)magnitude) | signBit};
   return {kinds, negative ? 0 - magnitude : magnitude};

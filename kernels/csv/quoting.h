@@ -72,7 +72,8 @@ struct WarpWords {
 
   // Parses this lane's word if the warp starts in `state`, which moves on to the warp's end.
   INLINE ParsedWord parse(u32& state) const {
-    // Counting quotes predicts each lane's state unless one is a stray, and the neighbours check it.
+    // Counting quotes predicts each lane's state unless one is a stray, and the neighbours check
+    // it.
     u32 lane = laneIndex();
     bool isQuoted = (countBits(oddLanes & ((1u << lane) - 1)) + (state == QUOTED)) % 2;
     bool mayOpen = (mayOpenLanes << 1 | (state == MAY_OPEN)) >> lane & 1;

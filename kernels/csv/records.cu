@@ -5,9 +5,11 @@
 #include "field.h"
 #include "quoting.h"
 
-INLINE bool isBlankRecord(const u8* text, const u32* fieldStarts, const u32* recordStarts, u32 record) {
+INLINE bool isBlankRecord(const u8* text, const u32* fieldStarts, const u32* recordStarts,
+                          u32 record) {
   u32 first = recordStarts[record];
-  return recordStarts[record + 1] == first + 1 && isBlank(text, fieldAt(text, fieldStarts, first, true));
+  return recordStarts[record + 1] == first + 1 &&
+         isBlank(text, fieldAt(text, fieldStarts, first, true));
 }
 
 KERNEL(4)
@@ -65,12 +67,14 @@ INLINE u32 lastAtMost(const u32* ascending, u32 last, u32 wanted) {
 
 // Runs as one block. Sets `stop`: the first fault, or else the first byte left to the next window.
 KERNEL(1)
-csvConclude(const Marks* marks, const u32* fieldStarts, const u32* recordStarts, u32 end, u32 isLast,
-            u32 columns, Summary* summary) {
+csvConclude(const Marks* marks, const u32* fieldStarts, const u32* recordStarts, u32 end,
+            u32 isLast, u32 columns, Summary* summary) {
   Summary found = *summary;
   bool foundHeader = columns == 0 && found.filled > 0;
   // In a one-column file, blank lines are nulls only if a value follows, so the last ones wait.
-  u32 finished = foundHeader ? found.firstFilled + 1 : columns == 1 ? found.pastFilled : found.records;
+  u32 finished = foundHeader    ? found.firstFilled + 1
+                 : columns == 1 ? found.pastFilled
+                                : found.records;
   u32 stop = lesser(fieldStarts[recordStarts[finished]], end);
   found.firstWidth =
       found.filled > 0 ? recordStarts[found.firstFilled + 1] - recordStarts[found.firstFilled] : 0;

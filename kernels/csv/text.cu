@@ -71,7 +71,8 @@ csvCopyText(const u8* text, u32 textEnd, const Marks* marks, const TextPiece* pi
   u32 groups = (rowCount + taskRows - 1) / taskRows;
 
   forEachByWarp(groups * textColumns * parts, [&](u32 task) {
-    u32 part = task % parts, column = task / parts % textColumns, group = task / parts / textColumns;
+    u32 part = task % parts, column = task / parts % textColumns,
+        group = task / parts / textColumns;
     u32* offsets = (u32*)(output + jobs[column].valuesAt);
     u8* data = characters + jobs[column].charactersAt;
     u32 offset = taskOffsets[column * groups + group];
@@ -89,7 +90,8 @@ csvCopyText(const u8* text, u32 textEnd, const Marks* marks, const TextPiece* pi
       } else if (lengths.total > WARP_SIZE * SHORT_TEXT_BYTES) {
         for (u32 lane = part; lane < WARP_SIZE; lane += parts) {
           TextPiece shared = {shuffle(piece.source, lane), shuffle(piece.length, lane)};
-          copyByWarp(text, textEnd, marks, shared, data + offset + shuffle(lengths.before, lane), stage);
+          copyByWarp(text, textEnd, marks, shared, data + offset + shuffle(lengths.before, lane),
+                     stage);
         }
       } else if (part == 0) {
         copyByLane(text, marks, piece, stage + lengths.before);

@@ -9,7 +9,8 @@ struct Word {
   u64 bytes;
   u32 length;
 
-  INLINE Word(const u8* start, u32 length) : bytes(ByteReader(start, length).peek()), length(length) {}
+  INLINE Word(const u8* start, u32 length)
+      : bytes(ByteReader(start, length).peek()), length(length) {}
 
   template <u32 SIZE> INLINE bool is(const char (&spelling)[SIZE], u64 ignored = 0) const {
     u64 wanted = 0;

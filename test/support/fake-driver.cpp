@@ -37,7 +37,9 @@ int cuMemHostUnregister(void*) { return 0; }
 int cuMemcpyAsync(void* to, void* from, size_t bytes, void*) {
   return memcpy(to, from, bytes), needsContext();
 }
-int cuStreamCreateWithPriority(size_t* stream, unsigned, int) { return *stream = 3, needsContext(); }
+int cuStreamCreateWithPriority(size_t* stream, unsigned, int) {
+  return *stream = 3, needsContext();
+}
 int cuEventSynchronize(void*) { return fault("copy") ? 700 : needsContext(); }
 int cuStreamDestroy_v2(void*) { return 0; }
 int cuEventCreate(size_t* event, unsigned) { return *event = 4, needsContext(); }
