@@ -118,7 +118,7 @@ const rows = [
 for (const [index, path] of paths.entries()) {
   rows.push(await measureFile(device, path, digests[index] as Digest, limits));
 }
-printGrid(rows, ["left", ...Array(8).fill("right")]);
+await printGrid(rows, ["left", ...Array(8).fill("right")]);
 console.log(
   "\nEvery result matches the reference reader's. * Against quoted figures, on an H100 only.",
 );

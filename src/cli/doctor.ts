@@ -47,7 +47,7 @@ async function doctor(flags: { device: string; json?: true }): Promise<void> {
     ["device", device.works ? `${device.id} (${device.model}) reads CSV` : `${device.error}`],
     ...(device.warning ? [["warning", device.warning]] : []),
   ];
-  printGrid(rows.map((row) => row.map(printable)));
+  await printGrid(rows.map((row) => row.map(printable)));
 }
 
 /** Reads a small file for real, since that is the only proof that the kernels load and run. */

@@ -27,7 +27,7 @@ async function show(table: Table, count: number): Promise<void> {
       rows.push(schema.map(({ type }, column) => cellText(type, columns[column]?.get(row))));
     }
   }
-  printGrid(
+  await printGrid(
     [schema.map(({ name }) => excerpt(name)), schema.map(({ type }) => type), ...rows],
     schema.map(({ type }) => (type === "utf8" ? "left" : "right")),
   );

@@ -10,11 +10,11 @@ export function addSchema(program: Command): void {
     .option("--json", "as JSON")
     .action(async (path: string, flags: InputFlags & { json?: true }) => {
       await using input = await openTable(path, flags);
-      show(input.table, flags.json);
+      await show(input.table, flags.json);
     });
 }
 
-function show(table: CsvTable, asJson = false): void {
+async function show(table: CsvTable, asJson = false): Promise<void> {
   const { dialect, numRows } = table;
   const columns = table.schema.map((field, index) => ({
     ...field,
@@ -30,5 +30,5 @@ function show(table: CsvTable, asJson = false): void {
   const rows = columns.map(({ name, type, nullCount, reason }) => {
     return [printable(name), type, String(nullCount), reason];
   });
-  printGrid([["name", "type", "nulls", "why"], ...rows], ["left", "left", "right", "left"]);
+  await printGrid([["name", "type", "nulls", "why"], ...rows], ["left", "left", "right", "left"]);
 }

@@ -1,4 +1,3 @@
-import stringWidth from "string-width";
 import { printable } from "../base/text.js";
 
 /** One line on standard error, which leaves standard output to the data. */
@@ -14,7 +13,12 @@ export function printJson(value: unknown): void {
 export type Alignment = "left" | "right";
 
 /** Prints cells in aligned columns. They must be printable already. */
-export function printGrid(rows: readonly string[][], alignments: readonly Alignment[] = []): void {
+export async function printGrid(
+  rows: readonly string[][],
+  alignments: readonly Alignment[] = [],
+): Promise<void> {
+  // It takes 40 ms to load, so only the commands that print a grid pay.
+  const { default: stringWidth } = await import("string-width");
   const widths = rows.reduce(
     (widest: number[], row) => row.map((cell, at) => Math.max(widest[at] ?? 0, stringWidth(cell))),
     [],
