@@ -1,11 +1,14 @@
 import { defineConfig } from "vitest/config";
 
 const chosen = process.env.COLFEED_DEVICE;
-/** These run kernels in the test's own process, so they differ at the GPU's width. */
-const KERNEL_TESTS = ["test/csv-*.test.ts"];
+/** The tests that differ on the test-only devices, since they run work in their own process. */
+const IN_PROCESS = {
+  warps: ["test/{csv-*,copies,tables,user-kernels}.test.ts"],
+  late: ["test/{csv-files,copies,memory-model,streams,tables,user-kernels}.test.ts"],
+};
 
 function suiteOn(device) {
-  const include = device === "warps" && !chosen ? KERNEL_TESTS : ["test/*.test.ts"];
+  const include = (!chosen && IN_PROCESS[device]) || ["test/*.test.ts"];
   return { extends: true, test: { name: device, include, env: { COLFEED_DEVICE: device } } };
 }
 
@@ -13,7 +16,7 @@ const install = { extends: true, test: { name: "install", include: ["test/instal
 
 export default defineConfig({
   test: {
-    projects: [...(chosen ? [chosen] : ["cpu", "warps"]).map(suiteOn), install],
+    projects: [...(chosen ? [chosen] : ["cpu", "warps", "late"]).map(suiteOn), install],
     // Tests run the built package as Node would, since its worker threads load it too.
     server: { deps: { external: [/\/dist\//] } },
     // Generous: a first run compiles kernels, and sanitizers are slow.

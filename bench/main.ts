@@ -106,7 +106,8 @@ const digests = await Promise.all(paths.map((path) => workers.run(DIGEST_FILE, p
 await workers.close();
 
 const largest = paths.reduce((a, b) => (statSync(b).size > statSync(a).size ? b : a));
-const limits = await measureLimits(device.id as DeviceName, device.threads, largest, flags.runs);
+const limits = await measureLimits(device, largest, flags.runs);
+device.trim();
 console.log(`${device.model}, ${device.threads} threads; GB/s of text, median of ${flags.runs}`);
 console.log(
   `Limits: device copy ${limits.deviceCopy.toFixed(0)}, pinned to device ${limits.link.toFixed(1)}, file to device ${limits.fileRead.toFixed(1)}\n`,

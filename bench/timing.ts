@@ -7,18 +7,20 @@ export interface Timing {
 const WARM_UP_RUNS = 3;
 
 /** Times `work` after a warm-up. What it returns is disposed of outside the timing. */
-export async function time(
-  runs: number,
-  work: () => Promise<Disposable | undefined>,
-): Promise<Timing> {
+export async function time(runs: number, work: () => unknown): Promise<Timing> {
   const samples: number[] = [];
   for (let run = -WARM_UP_RUNS; run < runs; run++) {
     const start = performance.now();
-    using _result = await work();
+    const result = (await work()) as Partial<Disposable> | undefined;
     if (run >= 0) samples.push(performance.now() - start);
+    result?.[Symbol.dispose]?.();
   }
-  const medianMs = samples.toSorted((a, b) => a - b)[runs >> 1] as number;
+  const medianMs = median(samples);
   return { medianMs, spread: (Math.max(...samples) - Math.min(...samples)) / medianMs };
+}
+
+export function median(samples: readonly number[]): number {
+  return samples.toSorted((a, b) => a - b)[samples.length >> 1] as number;
 }
 
 export function gigabytesPerSecond(bytes: number, { medianMs }: Timing): number {

@@ -74,26 +74,27 @@ template <class Operation> struct RunningScan {
   }
 };
 
-struct Range {
-  u32 first, past;
+template <class Index> struct RangeOf {
+  Index first, past;
 };
+typedef RangeOf<u32> Range;
 
 // This block's part of `count` items. It is contiguous, so neighbours share a cache.
-INLINE Range blockShare(u32 count) {
-  u32 each = (count + blockCount() - 1) / blockCount();
-  u32 first = lesser(blockIndex() * each, count);
-  return {first, lesser(first + each, count)};
+template <class Index> INLINE RangeOf<Index> blockShare(Index count) {
+  Index each = count / blockCount() + (count % blockCount() != 0);
+  u64 first = lesser((u64)blockIndex() * each, (u64)count);
+  return {(Index)first, (Index)lesser(first + each, (u64)count)};
 }
 
 // Calls `body(item)` with whole warps until the grid has covered `count` items.
-template <class Body> INLINE void forEachByWarp(u32 count, Body body) {
-  Range share = blockShare(count);
-  for (u32 item = share.first + warpInBlock(); item < share.past; item += WARPS_PER_BLOCK)
+template <class Index, class Body> INLINE void forEachByWarp(Index count, Body body) {
+  RangeOf<Index> share = blockShare(count);
+  for (Index item = share.first + warpInBlock(); item < share.past; item += WARPS_PER_BLOCK)
     body(item);
 }
 
 // The same, with one lane an item. `body` must not use warp or block primitives.
-template <class Body> INLINE void forEachByLane(u32 count, Body body) {
-  Range share = blockShare(count);
-  for (u32 item = share.first + laneInBlock(); item < share.past; item += BLOCK_SIZE) body(item);
+template <class Index, class Body> INLINE void forEachByLane(Index count, Body body) {
+  RangeOf<Index> share = blockShare(count);
+  for (Index item = share.first + laneInBlock(); item < share.past; item += BLOCK_SIZE) body(item);
 }

@@ -1,4 +1,4 @@
-// Lane primitives: the only kernel file that knows its target.
+// Lane primitives: the only file of colfeed's own kernels that knows its target.
 //
 // A grid has blocks, a block has warps, a warp has lanes. On a GPU a block is 8 warps of 32 lanes.
 // On the CPU it is one warp of one lane, so barriers vanish and a kernel runs as ordinary loops.
@@ -7,13 +7,15 @@
 // - No block waits for another; a dependency between blocks is a second kernel.
 // - Every lane of the warp (or block) reaches each warp (or block) primitive.
 // - Nothing assumes a width: loops stride by WARP_SIZE or BLOCK_SIZE, and ballots pack bits.
-// - Arguments are pointers or integers, and no toolkit header is included.
+// - No toolkit header is included.
 #pragma once
 
 typedef unsigned char u8;
 typedef unsigned short u16;
 typedef unsigned int u32;
 typedef unsigned long long u64;
+typedef signed char i8;
+typedef short i16;
 typedef int i32;
 typedef long long i64;
 
@@ -81,12 +83,18 @@ static thread_local u32 currentBlock, currentBlockCount;
 INLINE u32 blockIndex() { return currentBlock; }
 INLINE u32 blockCount() { return currentBlockCount; }
 
-// Each argument arrives in an 8-byte slot, as it does on the GPU.
+// Each argument arrives in whole 8-byte slots, as it does on the GPU.
+template <class T> INLINE T takeArgument(const u64*& slots) {
+  const T* argument = (const T*)slots;
+  slots += (sizeof(T) + 7) / 8;
+  return *argument;
+}
+
 template <class... Bound> INLINE void callWithSlots(void (*kernel)(Bound...), const u64* slots) {
   struct Call { // Braces, unlike a call's parentheses, evaluate from left to right.
     Call(void (*kernel)(Bound...), Bound... arguments) { kernel(arguments...); }
   };
-  Call{kernel, (Bound)*slots++...};
+  Call{kernel, takeArgument<Bound>(slots)...};
 }
 
 #define EXPORT_KERNEL(name)                                                                        \

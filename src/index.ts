@@ -1,6 +1,8 @@
 export {
   ColfeedError,
+  CompileError,
   DeviceError,
+  DeviceLostError,
   FileError,
   OutOfMemoryError,
   UsageError,
@@ -9,16 +11,22 @@ export type { Dialect } from "./csv/context.js";
 export { CsvError } from "./csv/faults.js";
 export type { CsvOptions, Progress } from "./csv/options.js";
 export { type CsvInput, type CsvTable, readCsv } from "./csv/read.js";
+export type { Geometry } from "./device/backend.js";
 export type { DeviceName } from "./device/select.js";
-export type { DeviceBuffer } from "./memory/buffer.js";
-export {
-  type Device,
-  type DeviceOptions,
-  type DeviceStats,
-  defaultDevice,
-  openDevice,
-} from "./memory/device.js";
-export type { PoolStats } from "./memory/pool.js";
-export type { CallOptions } from "./memory/runtime.js";
-export type { Table } from "./table/table.js";
+export type { KernelArgument } from "./kernel/arguments.js";
+export { type CompileOptions, compileKernels } from "./kernel/compile.js";
+export type { Kernel, LaunchOptions } from "./kernel/kernel.js";
+export type { BufferTicket, DeviceBuffer, Memory, PinnedBuffer } from "./memory/buffer.js";
+export type { CallOptions } from "./memory/calls.js";
+export type { BatchedCopy } from "./memory/copy/batch.js";
+export type { Device, DeviceHandle, DeviceStats } from "./memory/device.js";
+export type { DeviceEvent, DeviceStream } from "./memory/device-stream.js";
+export type { MirroredArray } from "./memory/mirror.js";
+export { attachDevice, type DeviceOptions, defaultDevice, openDevice } from "./memory/open.js";
+export type { Leak } from "./memory/pool/leaks.js";
+export type { PoolStats } from "./memory/pool/pool.js";
+export type { PoolOptions } from "./memory/settings.js";
+export { type BufferColumn, tableFromBuffers } from "./table/from-buffers.js";
+export type { ColumnStats } from "./table/stats.js";
+export type { ContiguousColumn, Table } from "./table/table.js";
 export type { Column, ColumnChunk, DataType, Field, RecordBatch, Schema } from "./table/types.js";

@@ -25,3 +25,10 @@ test.skipIf(isSanitized)("the benchmark takes a folder", () => {
   expect(status).toBe(0);
   expect(stdout).toMatch(/^own .*Every result matches/ms);
 });
+
+test.skipIf(isSanitized)("the runtime's benchmark runs and checks every part", () => {
+  const args = ["--device", commandDevice, "--runs", "1", "--shrink", "512"];
+  const { status, stdout } = run(process.execPath, [`${root}build/bench/runtime/main.js`, ...args]);
+  expect(status).toBe(0);
+  expect(stdout).toMatch(/^Allocate .*^Ordinary .*^Scattered .*pipelines .*^threshold .*^wide /ms);
+});

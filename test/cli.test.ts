@@ -181,6 +181,31 @@ test.skipIf(isSanitized)("head shows any number of rows", () => {
   expect(stdout.split("\n")).toHaveLength(200_003);
 });
 
+test("stats summarizes each column, as a table or as exact JSON", () => {
+  const input = scratchFile(
+    'n,x,d,t,e\n9007199254740993,inf,2024-02-29,"b\x1b",\n-1,0.5,,a,\n,2,1999-12-31,a,\n',
+  );
+  expect(onDevice(["stats", input, "--chunk-bytes", "30"]).stdout.split("\n")).toEqual([
+    "name  type     count  nulls         min               max              mean",
+    "n     int64        2      1          -1  9007199254740993  4503599627370496",
+    "x     float64      3      0         0.5          Infinity          Infinity",
+    "d     date32       2      1  1999-12-31        2024-02-29                 -",
+    "t     utf8         3      0           a           b\\u001b                 -",
+    "e     utf8         0      3           -                 -                 -",
+    "",
+  ]);
+  expect(JSON.parse(onDevice(["stats", input, "--json"]).stdout)).toMatchObject({
+    numRows: 3,
+    columns: [
+      { name: "n", count: 2, nullCount: 1, min: -1, max: "9007199254740993", mean: 2 ** 52 },
+      { type: "float64", min: 0.5, max: "Infinity", mean: "Infinity" },
+      { min: "1999-12-31", mean: null },
+      { min: "a", max: "b\x1b" },
+      { count: 0, min: null, max: null },
+    ],
+  });
+});
+
 test("doctor tries the device", () => {
   const { status, stdout } = onDevice(["doctor", "--json"]);
   expect(status).toBe(0);

@@ -136,7 +136,9 @@ test("too little memory names the file and the sizes, and the device still works
 test("nothing leaks, whichever allocation fails", async () => {
   const { device } = shared;
   const text = `a,b\n${'1,"x"\n\n'.repeat(5)}${"long".repeat(9)},y\n`;
-  for (const pool of [device.runtime.devicePool, device.runtime.pinnedPool]) {
+  for (const pool of ["device", "pinned", "records"].map(
+    (name) => device.runtime.pools[name].pool,
+  )) {
     const take = pool.take;
     let outcome = new OutOfMemoryError();
     for (let failAt = 0; outcome instanceof OutOfMemoryError; failAt += isSanitized ? 7 : 1) {

@@ -1,14 +1,16 @@
 // The CUDA device's host code, against a stand-in for the driver.
-import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { copyFileSync, mkdirSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { CSV_MODULE } from "#colfeed/csv/kernels.js";
 import { targetsFor } from "#colfeed/device/cuda/targets.js";
 import { loadFromStore, storedName } from "#colfeed/device/kernels/store.js";
+import { MEMORY_MODULE } from "#colfeed/memory/copy/kernels.js";
 import { colfeed, root, run } from "./support/command.js";
 import { isSanitized, warpBuild } from "./support/device.js";
 import { mixedCsv, scratchFile } from "./support/files.js";
+import { runScript } from "./support/script.js";
 
 describe.skipIf(isSanitized || process.platform !== "linux")("with a fake driver", () => {
   const sample = `${root}examples/trips.csv`;
@@ -22,11 +24,13 @@ describe.skipIf(isSanitized || process.platform !== "linux")("with a fake driver
     const source = `${root}test/support/fake-driver.cpp`;
     const built = run("c++", ["-shared", "-fPIC", source, "-o", join(folder, "libcuda.so.1")]);
     expect(built).toMatchObject({ status: 0 });
-    const kernels = await loadFromStore(CSV_MODULE, [warpBuild().target], (path) => path);
     const [target] = targetsFor(undefined, { major: 9, minor: 0 });
     mkdirSync(join(folder, "colfeed/kernels"), { recursive: true });
-    writeFileSync(join(folder, "colfeed/kernels", storedName(CSV_MODULE, target)), "unread");
-    env = { LD_LIBRARY_PATH: folder, XDG_CACHE_HOME: folder, FAKE_KERNELS: kernels };
+    for (const module of [CSV_MODULE, MEMORY_MODULE]) {
+      const stored = join(folder, "colfeed/kernels", storedName(module, target));
+      await loadFromStore(module, [warpBuild().target], (path) => copyFileSync(path, stored));
+    }
+    env = { LD_LIBRARY_PATH: folder, XDG_CACHE_HOME: folder };
   });
   afterAll(() => rmSync(folder, { recursive: true, force: true }));
 
@@ -69,8 +73,63 @@ describe.skipIf(isSanitized || process.platform !== "linux")("with a fake driver
 
   test("a fault in a worker's copy keeps its cause", () => {
     const result = withFault("copy", ["schema", scratchFile(mixedCsv(120_000))]);
-    const stderr = "colfeed: cuEventSynchronize failed: a fake failure (CUDA error 700)\n";
+    const stderr =
+      "colfeed: the GPU is lost until this process ends: a fake failure (CUDA error 700)\n";
     expect(result).toMatchObject({ status: 1, stderr });
+  });
+
+  const onFakeGpu = (fault, body, more) =>
+    runScript(body, { device: "cuda", env: { ...env, FAKE_FAULT: fault, ...more } });
+  const ROUND_TRIP = `const device = await openDevice(name, { threads: 2, copyKernelThreshold: 100 });
+    const roundTrip = async (size) => {
+      const bytes = Buffer.alloc(size, "a,b\\n1,2\\n");
+      const [pinned, buffer] = [device.allocatePinned(size), await device.upload(bytes)];
+      await Promise.all([pinned.fill(0), device.copyBatch([{ to: pinned, from: buffer }])]);
+      const isRight = bytes.equals(pinned.bytes) && bytes.equals(await buffer.download());
+      for (const each of [pinned, buffer]) each.dispose();
+      if (!isRight) throw new Error("wrong bytes");
+    };`;
+
+  test.each(["", "unreachable-pinned"])("copies work with the fault '%s'", (fault) => {
+    const body = `${ROUND_TRIP} for (const size of [64, 5000, 9_000_000]) await roundTrip(size);
+      console.log(device.stats().copies.kernel > 0, device.stats().copies.parallel);`;
+    expect(onFakeGpu(fault, body)).toEqual({ status: 0, stdout: `${!fault} 2\n`, stderr: "" });
+  });
+
+  test("in steady state, no call synchronizes the device", () => {
+    const body = `${ROUND_TRIP} for (let round = 0; round < 8; round++) {
+        if (round === 4) console.error("steady");
+        for (const size of [64, 5000, 9_000_000]) await roundTrip(size);
+        (await readCsv(Buffer.from("a\\n1\\n"), { device })).dispose();
+        device.stats();
+      }`;
+    const { status, stderr } = onFakeGpu("", body, { FAKE_LOG: "1" });
+    expect({ status, stderr }).toEqual({
+      status: 0,
+      stderr: expect.stringMatching(/cu.*steady\n$/s),
+    });
+  });
+
+  test("a kernel's fault rejects the pending calls and the later ones", () => {
+    const body = `const device = await openDevice(name);
+      const buffer = device.allocate(9_000_000);
+      const calls = [buffer.fill(1), buffer.download(), readCsv(buffer)];
+      const outcomes = await Promise.allSettled(calls);
+      outcomes.push(...(await Promise.allSettled([device.upload(new Uint8Array(1))])));
+      console.log(...outcomes.map(({ reason }) => reason.name));
+      await device.dispose();`;
+    const stdout = `${Array(4).fill("DeviceLostError").join(" ")}\n`;
+    expect(onFakeGpu("kernel", body)).toEqual({ status: 0, stdout, stderr: "" });
+  });
+
+  test("two GPUs are two devices, whose buffers do not mix", () => {
+    const body = `const [first, second] = [await openDevice("cuda:0"), await openDevice("cuda:1")];
+      const buffer = await first.upload(Uint8Array.of(6));
+      const copy = await second.upload(await buffer.download());
+      console.log(second.id, ...(await copy.download()));
+      await second.copy(copy, buffer).catch(({ message }) => console.log(message));`;
+    const stdout = expect.stringMatching(/^cuda:1 6\nthe buffer belongs to another device/);
+    expect(onFakeGpu("two-gpus", body)).toEqual({ status: 0, stdout, stderr: "" });
   });
 
   test("a GPU that was hidden on purpose is no cause for a warning", () => {
@@ -82,7 +141,7 @@ describe.skipIf(isSanitized || process.platform !== "linux")("with a fake driver
     ["no-gpu", "cuda", /^colfeed: cannot use cuda: the NVIDIA driver sees no GPU.*\n$/],
     ["", "cuda:3", /^colfeed: cannot use cuda:3: the driver sees only cuda:0\n$/],
     ["full", "cuda", /^colfeed: .*trips.csv: line 1: out of cuda:0 memory: .*no more\n$/],
-    ["launch", "cuda", /^colfeed: cuLaunchKernel failed: a fake failure \(CUDA error 719\)\n$/],
+    ["launch", "cuda", /^colfeed: cuLaunchKernel failed: a fake failure \(CUDA error 701\)\n$/],
   ])("the fault '%s' on %s is one line", (fault, device, message) => {
     const result = withFault(fault, ["schema", sample, "--device", device]);
     expect(result).toMatchObject({ status: 1, stderr: expect.stringMatching(message) });

@@ -50,7 +50,7 @@ test("a damaged file in the cache is replaced", async () => {
 });
 
 test("a compiler's error names the file and line, and leaves nothing behind", async () => {
-  await expect(runProbe(moduleOf("nonsense;"))).rejects.toThrow(/probe\/probe.cu[:(]3\b.*nonsense/);
+  await expect(runProbe(moduleOf("nonsense;"))).rejects.toThrow(/probe\/probe.cu:3\b.*nonsense/);
   expect(readdirSync(cacheFolder())).toEqual([]);
 });
 
@@ -58,7 +58,7 @@ test("a missing C++ compiler is named", async () => {
   vi.stubEnv("CXX", "no-such-compiler");
   const compiling = compileInto(cacheFolder(), fillWith("1"), hostTarget());
   await expect(compiling).rejects.toThrow(DeviceError);
-  await expect(compiling).rejects.toThrow('the C++ compiler "no-such-compiler" is missing');
+  await expect(compiling).rejects.toThrow('the C++ compiler "no-such-compiler", which is missing');
 });
 
 test.each([

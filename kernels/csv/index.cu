@@ -130,11 +130,11 @@ KERNEL(1) csvCompose(Span* spans, u32 spanCount, Summary* summary) {
 // Whether a closing quote of this word is followed by text, as in `"Yes" he said`.
 INLINE bool isTextAfterQuote(const u8* text, u32 end, const Marks* marks, u32 word, Marks own,
                              u64 closingQuotes) {
-  u64 isMarked = own.ends | own.quotesAndLineEnds;
+  u64 isMarked = own.all();
   for (u64 left = closingQuotes & ~(isMarked >> 1); left; left = withoutLowestBit(left)) {
     u32 next = word * WORD_BYTES + trailingZeros(left) + 1;
     if (next >= end || text[next] == '\r') continue;
-    if (next % WORD_BYTES != 0 || !((marks[word + 1].ends | marks[word + 1].quotes()) & 1))
+    if (next % WORD_BYTES != 0 || !(marks[word + 1].all() & 1))
       return true;
   }
   return false;

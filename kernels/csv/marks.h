@@ -9,6 +9,7 @@ struct alignas(16) Marks {
   u64 quotesAndLineEnds;
 
   INLINE u64 quotes() const { return quotesAndLineEnds & ~ends; }
+  INLINE u64 all() const { return ends | quotesAndLineEnds; }
   INLINE u64 lineEnds() const { return quotesAndLineEnds & ends; }
 };
 

@@ -68,7 +68,7 @@ struct WarpWords {
   INLINE explicit WarpWords(Marks own)
       : marks(own), hasQuotes(warpBallot(own.quotes() != 0)),
         oddLanes(WARP_SIZE > 1 && hasQuotes ? warpBallot(countBits(own.quotes()) % 2) : 0),
-        mayOpenLanes(warpBallot((own.ends | own.quotes()) >> 63)) {}
+        mayOpenLanes(warpBallot(own.all() >> 63)) {}
 
   // Parses this lane's word if the warp starts in `state`, which moves on to the warp's end.
   INLINE ParsedWord parse(u32& state) const {

@@ -1,22 +1,8 @@
-// UTF-8 validation, after table 3-7 of the Unicode Standard.
+// UTF-8 validation, a word of the text at a time.
 #pragma once
+#include "../utf8.h"
 #include "contract.h"
 #include "marks.h"
-
-// The length of the well-formed multi-byte character at `at`, or 0.
-INLINE u32 characterLength(const u8* text, u32 at, u32 end) {
-  u32 lead = text[at];
-  if (lead < 0xc2 || lead > 0xf4) return 0;
-  u32 length = lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : 4;
-  if (at + length > end) return 0;
-  // The second byte's range rules out overlong forms, surrogates and values past U+10FFFF.
-  u32 lowest = lead == 0xe0 ? 0xa0 : lead == 0xf0 ? 0x90 : 0x80;
-  u32 highest = lead == 0xed ? 0x9f : lead == 0xf4 ? 0x8f : 0xbf;
-  if (text[at + 1] < lowest || text[at + 1] > highest) return 0;
-  for (u32 i = 2; i < length; i++)
-    if ((text[at + i] & 0xc0) != 0x80) return 0;
-  return length;
-}
 
 // The first of a word's non-ASCII bytes that is in no well-formed character, or NONE.
 RARE u32 firstInvalidByte(const u8* text, u32 begin, u32 end, u32 word, u64 notAscii) {

@@ -12,7 +12,25 @@ export class UsageError extends ColfeedError {
 
 /** The device is missing or has failed, or its kernels cannot be built. */
 export class DeviceError extends ColfeedError {
-  override readonly name = "DeviceError";
+  override readonly name: string = "DeviceError";
+}
+
+/** A kernel faulted. CUDA then refuses all work on that GPU until the process ends. */
+export class DeviceLostError extends DeviceError {
+  override readonly name = "DeviceLostError";
+}
+
+/** The compiler refused a kernel's source. The message is its first error. */
+export class CompileError extends ColfeedError {
+  override readonly name = "CompileError";
+
+  constructor(
+    message: string,
+    /** Everything that the compiler said. */
+    readonly log = message,
+  ) {
+    super(message);
+  }
 }
 
 /** An allocation failed. The device is still usable. */
@@ -25,16 +43,33 @@ export class FileError extends ColfeedError {
   override readonly name = "FileError";
 }
 
-export function requireInteger(name: string, value: number, least: number, most: number): number {
+export function requireInteger(
+  name: string,
+  value: number,
+  least: number,
+  most = Number.MAX_SAFE_INTEGER,
+): number {
   if (Number.isInteger(value) && value >= least && value <= most) return value;
-  throw new UsageError(`${name} must be a whole number from ${least} to ${most}, not ${value}`);
+  const range = most === Number.MAX_SAFE_INTEGER ? `${least} or more` : `from ${least} to ${most}`;
+  throw new UsageError(`${name} must be a whole number, ${range}, not ${shown(value)}`);
 }
 
 /** An option that was passed over in silence would give what the caller did not ask for. */
 export function requireKnownOptions(options: object, names: readonly string[]): void {
-  const unknown = Object.keys(options).find((key) => !names.includes(key));
-  if (unknown === undefined) return;
-  throw new UsageError(`unknown option "${excerpt(unknown)}": use ${names.join(", ")}`);
+  if (typeof options !== "object" || options === null) {
+    throw new UsageError(`expected an object with ${names.join(", ")}, not ${shown(options)}`);
+  }
+  for (const key in options) {
+    if (names.includes(key)) continue;
+    throw new UsageError(`unknown option "${excerpt(key)}": use ${names.join(", ")}`);
+  }
+}
+
+/** A caller's wrong value, for a message. */
+export function shown(value: unknown): string {
+  if (typeof value === "string") return `"${excerpt(value)}"`;
+  if (Object(value) !== value) return String(value);
+  return `an instance of ${excerpt((value as object).constructor?.name ?? "Object")}`;
 }
 
 export function messageOf(error: unknown): string {

@@ -7,7 +7,7 @@ import { CSV_MODULE } from "../csv/kernels.js";
 import { readCsv } from "../csv/read.js";
 import { type DeviceName, parseDeviceName } from "../device/select.js";
 import { findToolchain, type Toolchain } from "../device/toolchain.js";
-import { openDevice } from "../memory/device.js";
+import { openDevice } from "../memory/open.js";
 import { deviceOption } from "./input.js";
 import { printGrid, printJson } from "./terminal.js";
 import { packageVersion } from "./version.js";

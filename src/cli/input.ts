@@ -5,7 +5,7 @@ import { checkOptions } from "../csv/options.js";
 import { type CsvTable, readCsv } from "../csv/read.js";
 import type { DeviceName } from "../device/select.js";
 import { onFile } from "../io/file-errors.js";
-import { openDevice } from "../memory/device.js";
+import { openDevice } from "../memory/open.js";
 import { note } from "./terminal.js";
 
 export interface InputFlags {

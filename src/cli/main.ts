@@ -5,6 +5,7 @@ import { addConvert } from "./convert.js";
 import { addDoctor } from "./doctor.js";
 import { addHead } from "./head.js";
 import { addSchema } from "./schema.js";
+import { addStats } from "./stats.js";
 import { note } from "./terminal.js";
 import { packageVersion } from "./version.js";
 
@@ -15,7 +16,7 @@ const program = new Command("colfeed")
   .description("Load CSV files as Apache Arrow columns, on the GPU if there is one.")
   .version(packageVersion())
   .exitOverride();
-for (const add of [addConvert, addSchema, addHead, addDoctor]) add(program);
+for (const add of [addConvert, addSchema, addHead, addStats, addDoctor]) add(program);
 
 // A reader such as `head` that has seen enough is no failure.
 process.stdout.on("error", (error: NodeJS.ErrnoException) => {

@@ -6,7 +6,8 @@
 import { Scope, TaskWindow } from "../base/lifetime.js";
 import type { Stream } from "../device/stream.js";
 import { changedError } from "../io/file-errors.js";
-import { disposeChunk, type RecordBatch } from "../table/types.js";
+import { disposeChunk } from "../table/chunks.js";
+import type { RecordBatch } from "../table/types.js";
 import type { Place, ReadContext } from "./context.js";
 import {
   type ColumnRequest,

@@ -4,14 +4,14 @@ import { OutOfMemoryError } from "../base/errors.js";
 import type { Stream } from "../device/stream.js";
 import type { DeviceBuffer } from "../memory/buffer.js";
 import { RecordArray } from "../memory/record-array.js";
-import type { ColumnChunk, DataType } from "../table/types.js";
+import { BUFFER_ALIGNMENT, type ColumnChunk } from "../table/types.js";
 import type { ReadContext } from "./context.js";
 import { COLUMN_JOB, TARGET, TEXT_PIECE_BYTES } from "./contract.js";
-import { decide } from "./inference.js";
+import { decide, type InferredType } from "./inference.js";
 import { type ConversionPlan, planConversion } from "./plan.js";
 import type { Rows } from "./rows.js";
 
-const TARGET_OF: Record<DataType, number> = {
+const TARGET_OF: Record<InferredType, number> = {
   bool: TARGET.BOOL,
   int64: TARGET.INTEGER,
   uint64: TARGET.INTEGER,
@@ -23,8 +23,6 @@ const TARGET_OF: Record<DataType, number> = {
 const { at } = COLUMN_JOB;
 type Jobs = RecordArray<keyof typeof at>;
 
-/** Arrow recommends this alignment for each buffer. */
-const BUFFER_ALIGNMENT = 64;
 const MAX_OUTPUT_BYTES = 2 * GiB;
 
 export interface ColumnRequest {

@@ -3,7 +3,7 @@ import { formatBytes } from "../base/bytes.js";
 import { ColfeedError, OutOfMemoryError } from "../base/errors.js";
 import { counted, excerpt, printable } from "../base/text.js";
 import type { Window } from "../io/windows.js";
-import { download } from "../memory/copy.js";
+import { download } from "../memory/copy/download.js";
 import type { ReadContext } from "./context.js";
 import { FAULT, MAX_RECORD_BYTES } from "./contract.js";
 import type { Scanned } from "./scan.js";
@@ -42,7 +42,7 @@ const SHOWN_BYTES = 200;
 
 /** `line` is where the fault is. `header` is empty if the fault is in the header. */
 export async function describeFault(
-  { source, signal }: ReadContext,
+  { runtime, source, signal }: ReadContext,
   window: Window,
   { begin, summary }: Scanned,
   line: number,
@@ -51,7 +51,7 @@ export async function describeFault(
   const { fault, faultStart, faultEnd, faultColumn, stop } = summary;
   const bytesAt = async (start: number, end: number): Promise<Uint8Array> => {
     using bytes = window.bytes.slice(start - begin, Math.min(end, start + SHOWN_BYTES) - begin);
-    return await download(bytes, signal);
+    return await download(runtime, bytes.span, signal);
   };
   if (fault === FAULT.TOO_LONG) {
     const record =

@@ -1,8 +1,8 @@
 import { Scope } from "../base/lifetime.js";
 import { counted } from "../base/text.js";
 import type { Stream } from "../device/stream.js";
-import { downloadAll } from "../memory/copy.js";
-import { buffersOf } from "../table/types.js";
+import { downloadAll } from "../memory/copy/download.js";
+import { buffersOf } from "../table/chunks.js";
 import type { Place, ReadContext } from "./context.js";
 import { KIND, MAX_COLUMNS } from "./contract.js";
 import { convertColumns } from "./convert.js";
@@ -42,7 +42,7 @@ async function readCells(context: ReadContext, stream: Stream, row: Rows): Promi
   using scope = new Scope();
   for (const buffer of chunks.flatMap(buffersOf)) scope.use(buffer);
   const cells = chunks.map(({ values }) => values);
-  const onHost = await downloadAll(cells, context.signal);
+  const onHost = await downloadAll(context.runtime, cells, context.signal);
   const decoder = new TextDecoder();
   return cells.map((cell) => decoder.decode(onHost.get(cell)));
 }

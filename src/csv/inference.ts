@@ -1,8 +1,13 @@
 import type { DataType } from "../table/types.js";
 import { KIND } from "./contract.js";
 
+export type InferredType = Extract<
+  DataType,
+  "bool" | "int64" | "uint64" | "float64" | "date32" | "utf8"
+>;
+
 export interface Verdict {
-  readonly type: DataType;
+  readonly type: InferredType;
   /** Why, in words for users. */
   readonly reason: string;
   /** No later value can change the type. */

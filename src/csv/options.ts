@@ -1,7 +1,7 @@
 import { requireInteger, requireKnownOptions, UsageError } from "../base/errors.js";
 import { excerpt } from "../base/text.js";
+import { CALL_OPTIONS, type CallOptions } from "../memory/calls.js";
 import type { Device } from "../memory/device.js";
-import type { CallOptions } from "../memory/runtime.js";
 import type { Dialect } from "./context.js";
 import { MAX_CHUNK_BYTES } from "./plan.js";
 
@@ -11,7 +11,7 @@ export interface Progress {
 }
 
 export interface CsvOptions extends CallOptions {
-  /** By default a device buffer's own device, and else `defaultDevice()`. */
+  /** By default a buffer's own device, and else `defaultDevice()`. */
   readonly device?: Device;
   /** One ASCII character. The default is a comma. */
   readonly delimiter?: string;
@@ -22,11 +22,18 @@ export interface CsvOptions extends CallOptions {
   readonly onProgress?: (progress: Progress) => void;
 }
 
-const OPTION_NAMES = ["device", "delimiter", "name", "chunkBytes", "onProgress", "signal"];
+export const CSV_OPTIONS = [
+  "device",
+  "delimiter",
+  "name",
+  "chunkBytes",
+  "onProgress",
+  ...CALL_OPTIONS,
+];
 
 /** Checks the options, and returns the dialect that they describe. */
 export function checkOptions(options: CsvOptions): Dialect {
-  requireKnownOptions(options, OPTION_NAMES);
+  requireKnownOptions(options, CSV_OPTIONS);
   const { delimiter = ",", chunkBytes } = options;
   if (chunkBytes !== undefined) requireInteger("chunkBytes", chunkBytes, 1, MAX_CHUNK_BYTES);
   if (typeof delimiter !== "string" || !/^[^"\r\n\u0080-\uffff]$/.test(delimiter)) {

@@ -2,9 +2,13 @@ import { fileURLToPath } from "node:url";
 import { isUint8Array } from "node:util/types";
 import { UsageError } from "../base/errors.js";
 import { openFileSource } from "../io/file-source.js";
-import { type ByteSource, deviceSource, hostSource } from "../io/source.js";
-import { DeviceBuffer } from "../memory/buffer.js";
-import { Device, defaultDevice } from "../memory/device.js";
+import { type ByteSource, memorySource } from "../io/source.js";
+import type { DeviceBuffer, PinnedBuffer } from "../memory/buffer.js";
+import type { Work } from "../memory/calls.js";
+import { Handle, placeOf } from "../memory/handle.js";
+import { defaultDevice, runtimeOf } from "../memory/open.js";
+import type { Access } from "../memory/ordering.js";
+import { Span } from "../memory/pool/allocation.js";
 import type { Runtime } from "../memory/runtime.js";
 import { Table } from "../table/table.js";
 import type { RecordBatch, Schema } from "../table/types.js";
@@ -14,12 +18,12 @@ import { atLine } from "./faults.js";
 import { readHeader, startOfText } from "./header.js";
 import { decide } from "./inference.js";
 import { CSV_MODULE } from "./kernels.js";
-import { type CsvOptions, checkOptions } from "./options.js";
+import { CSV_OPTIONS, type CsvOptions, checkOptions } from "./options.js";
 import { defaultChunkBytes } from "./plan.js";
 import { Scanner } from "./scanner.js";
 
-/** A file's path or URL, the file's bytes, or those bytes on a device. */
-export type CsvInput = string | URL | Uint8Array | DeviceBuffer;
+/** A file's path or URL, the file's bytes, or a buffer that holds them. */
+export type CsvInput = string | URL | Uint8Array | DeviceBuffer | PinnedBuffer;
 
 /** A table, and how it was read. */
 export class CsvTable extends Table {
@@ -39,46 +43,43 @@ export class CsvTable extends Table {
 /** Reads CSV into Arrow columns on a device. Each column's type is decided over all of its rows. */
 export async function readCsv(input: CsvInput, options: CsvOptions = {}): Promise<CsvTable> {
   const dialect = checkOptions(options);
-  const runtime = chosenRuntime(input, options.device) ?? (await defaultDevice()).runtime;
-  return runtime.run(options.signal, async (signal) => {
-    await using source = await openSource(runtime, input, options.name, signal);
-    const kernels = await runtime.kernels(CSV_MODULE);
-    const chunkBytes =
-      options.chunkBytes ??
-      defaultChunkBytes({
-        isGpu: runtime.backend.kind === "cuda",
-        isResident: source.resident !== undefined,
-        threads: runtime.backend.workers.count,
-        memoryLimit: runtime.devicePool.settings.limitBytes,
-      });
-    return await readTable({ runtime, kernels, source, dialect, chunkBytes, signal }, options);
-  });
+  const runtime =
+    runtimeOf(options.device) ??
+    (input instanceof Handle ? input.runtime : (await defaultDevice()).runtime);
+  const plan = (access: Access): Work<CsvTable> => {
+    const open = planSource(runtime, access, input, options.name);
+    return async (signal) => {
+      await using source = await open(signal);
+      const kernels = await runtime.kernels(CSV_MODULE);
+      const chunkBytes =
+        options.chunkBytes ??
+        defaultChunkBytes({
+          isGpu: runtime.backend.kind === "cuda",
+          isResident: source.resident !== undefined,
+          threads: runtime.backend.workers.count,
+          memoryLimit: runtime.pools.device.pool.settings.limitBytes,
+        });
+      return await readTable({ runtime, kernels, source, dialect, chunkBytes, signal }, options);
+    };
+  };
+  return runtime.calls.run(options, plan, CSV_OPTIONS);
 }
 
-function chosenRuntime(input: CsvInput, device: Device | undefined): Runtime | undefined {
-  if (device !== undefined && !(device instanceof Device)) {
-    throw new UsageError("the device option takes what openDevice() resolves to");
-  }
-  if (!(input instanceof DeviceBuffer)) return device?.runtime;
-  if (device && device.runtime !== input.runtime) {
-    throw new UsageError("the buffer belongs to another device");
-  }
-  return input.runtime;
-}
-
-async function openSource(
+function planSource(
   runtime: Runtime,
+  access: Access,
   input: CsvInput,
   name: string | undefined,
-  signal: AbortSignal,
-): Promise<ByteSource> {
-  if (input instanceof DeviceBuffer) return deviceSource(name ?? "<device buffer>", input);
-  if (isUint8Array(input)) return hostSource(runtime, name ?? "<bytes>", input);
-  if (typeof input === "string") return openFileSource(runtime, input, signal);
-  if (input instanceof URL && input.protocol === "file:") {
-    return openFileSource(runtime, fileURLToPath(input), signal);
+): Work<ByteSource> {
+  if (input instanceof Handle || isUint8Array(input)) {
+    const place = placeOf(runtime, input);
+    access.add(place, "read");
+    const unnamed = place instanceof Span && !place.isPinned ? "<device buffer>" : "<bytes>";
+    return async () => memorySource(runtime, name ?? unnamed, place);
   }
-  throw new UsageError("readCsv takes a path, a file URL, a Uint8Array or a device buffer");
+  const path = input instanceof URL && input.protocol === "file:" ? fileURLToPath(input) : input;
+  if (typeof path === "string") return (signal) => openFileSource(runtime, path, signal);
+  throw new UsageError("readCsv takes a path, a file URL, a Uint8Array or a buffer");
 }
 
 async function readTable(context: ReadContext, { onProgress }: CsvOptions): Promise<CsvTable> {

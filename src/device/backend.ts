@@ -1,16 +1,14 @@
 import type { KernelModule } from "./kernels/module.js";
 import type { Workers } from "./workers.js";
 
-/** Memory as the system hands it out. Addresses are numbers: user space is far below 2^53. */
-export interface Slab {
-  readonly address: number;
-  readonly byteLength: number;
-  free(): void;
-}
-
-/** A slab that JavaScript can read and write too. */
-export interface HostSlab extends Slab {
-  readonly bytes: Uint8Array;
+/**
+ * Memory as the system hands it out. Addresses are numbers: user space is far below 2^53. Any of a
+ * device's threads may free what another allocated.
+ */
+export interface SystemMemory {
+  /** Undefined when the system has too little. */
+  allocate(byteLength: number): number | undefined;
+  free(address: number, byteLength: number): void;
 }
 
 /** The shape of the lanes that kernels run on; see kernels/lanes.h. */
@@ -24,11 +22,17 @@ export interface Geometry {
 /** A kernel's address on the device that loaded it. */
 export type KernelHandle = number;
 
+/** An address or an unsigned integer, or else the bytes of any other value. */
+export type RawArgument = number | Uint8Array;
+
 export interface Launch {
   readonly blocks: number;
   /** Roughly how many bytes the kernel works through, which tells how many threads it is worth. */
-  readonly bytes: number;
+  readonly bytes?: number;
 }
+
+/** A point in a queue. It is valid until the queue has reported reaching it. */
+export type Mark = number;
 
 /**
  * Runs work in order. A call that returns a promise is running on the host, and the caller submits
@@ -36,20 +40,26 @@ export interface Launch {
  */
 export interface Queue {
   copy(destination: number, source: number, byteLength: number): Promise<void> | undefined;
-  launch(kernel: KernelHandle, launch: Launch, args: readonly number[]): Promise<void> | undefined;
-  /** Resolves when the device has done everything that was submitted before this call. */
-  reached(): Promise<void>;
-  /** Gives the idle queue back. */
-  release(): void;
+  launch(
+    kernel: KernelHandle,
+    launch: Launch,
+    args: readonly RawArgument[],
+  ): Promise<void> | undefined;
+  /** `onReached` is called later, once the device has done the work that was submitted before. */
+  mark(onReached: (error?: unknown) => void): Mark;
+  /** Later work waits for another queue's mark. */
+  waitFor(mark: Mark): void;
 }
 
 /** An urgent queue's kernels overtake those that are waiting for room on the device. */
 export type Priority = "normal" | "urgent";
 
-/** What a worker thread needs to copy to a GPU by itself. */
-export interface UploadLink {
+export type Direction = "upload" | "download";
+
+/** What a worker thread needs to copy to or from a GPU by itself. */
+export interface WorkerLink {
   readonly context: number;
-  /** All workers share it, so that copies arrive in the order in which they were read. */
+  /** All workers share it, so that copies arrive in the order in which they were started. */
   readonly stream: number;
 }
 
@@ -62,13 +72,24 @@ export interface Backend {
   readonly memoryBytes: number;
   readonly geometry: Geometry;
   readonly workers: Workers;
-  /** Absent if the device's memory is the host's, which workers write to directly. */
-  readonly uploadLink?: UploadLink;
+  readonly deviceMemory: SystemMemory;
+  /** Its ranges come from `mapPages`. */
+  readonly pinnedMemory: SystemMemory;
+  readonly hostReachesDevice: boolean;
+  readonly kernelsReachPinned: boolean;
+  /** Absent if workers read and write the device's memory directly. */
+  readonly links?: Record<Direction, WorkerLink>;
+  /** Set once a fault has made the device unusable. */
+  readonly loss?: Error;
 
-  /** Both return undefined when the system has too little memory. */
-  allocate(byteLength: number): Slab | undefined;
-  allocatePinned(byteLength: number): HostSlab | undefined;
-  takeQueue(priority: Priority): Queue;
+  /** An idle queue if there is one. It counts as idle again once its last mark is reached. */
+  queue(priority: Priority): Queue;
+  /** Reports at once the marks that have been reached. */
+  poll(): void;
+  /** Sets `loss` if the device has faulted. */
+  probe(): void;
+  /** Blocks until the device has done all the work of all threads. */
+  drain(): void;
   load<Name extends string>(module: KernelModule<Name>): Promise<Record<Name, KernelHandle>>;
   close(): Promise<void>;
 }

@@ -1,52 +1,65 @@
+import { totalmem } from "node:os";
 import koffi from "koffi";
 import { MiB, roundUp } from "../base/bytes.js";
 import { libc } from "./libc.js";
 
 const PAGE_BYTES = 4096;
 export const HUGE_PAGE_BYTES = 2 * MiB;
+const PROT_READ_WRITE = 3;
+const MAP_PRIVATE_ANONYMOUS = 0x22;
+const MAP_FAILED = -1;
+const MADV_DONTNEED = 4;
 const MADV_HUGEPAGE = 14;
+
+/** What the machine has, or what its container allows. */
+export function hostMemoryBytes(): number {
+  return Math.min(totalmem(), process.constrainedMemory() || Infinity);
+}
 
 export function addressOf(bytes: ArrayBufferView): number {
   return Number(koffi.address(bytes));
-}
-
-/** Whole pages that never move, and stay mapped for as long as any view of them exists. */
-export function sharedPages(byteLength: number): Uint8Array | undefined {
-  const pages = roundUp(byteLength, PAGE_BYTES);
-  try {
-    const memory = new Uint8Array(new SharedArrayBuffer(pages + PAGE_BYTES));
-    const start = roundUp(addressOf(memory), PAGE_BYTES) - addressOf(memory);
-    return memory.subarray(start, start + pages);
-  } catch (error) {
-    if (error instanceof RangeError) return undefined;
-    throw error;
-  }
 }
 
 /** Filling fresh memory is bound by page faults, and huge pages have 512 times fewer. */
 export function preferHugePages(address: number, byteLength: number): void {
   const start = roundUp(address, HUGE_PAGE_BYTES);
   const pages = Math.floor((address + byteLength - start) / HUGE_PAGE_BYTES);
-  if (pages > 0 && process.platform === "linux") {
-    libc().madvise(start, pages * HUGE_PAGE_BYTES, MADV_HUGEPAGE);
-  }
+  if (pages > 0) libc().madvise(start, pages * HUGE_PAGE_BYTES, MADV_HUGEPAGE);
 }
 
-const MAX_KERNEL_ARGUMENTS = 32;
+/**
+ * Pages that any thread can view. Their addresses stay valid until they are released and every view
+ * is collected, so a stale view is harmless. A word after them counts those users.
+ */
+export function mapPages(byteLength: number): number | undefined {
+  const size = mappedBytes(byteLength);
+  const address = libc().mmap(0, size, PROT_READ_WRITE, MAP_PRIVATE_ANONYMOUS, -1, 0);
+  if (address === MAP_FAILED) return undefined;
+  countUser(address, byteLength, 1);
+  return address;
+}
 
-/** Kernel arguments as both devices take them: unsigned integers in 8-byte slots. */
-export class ArgumentSlots {
-  readonly #halves = new Uint32Array(new SharedArrayBuffer(8 * MAX_KERNEL_ARGUMENTS));
-  readonly address = addressOf(this.#halves);
-  /** The address of each slot. */
-  readonly pointers = BigUint64Array.from({ length: MAX_KERNEL_ARGUMENTS }, (_, slot) =>
-    BigInt(this.address + 8 * slot),
-  );
+export function releasePages(address: number, byteLength: number): void {
+  libc().madvise(address, roundUp(byteLength, PAGE_BYTES), MADV_DONTNEED);
+  countUser(address, byteLength, -1);
+}
 
-  set(args: readonly number[]): void {
-    args.forEach((value, slot) => {
-      this.#halves[2 * slot] = value;
-      this.#halves[2 * slot + 1] = value / 2 ** 32;
-    });
-  }
+const views = new FinalizationRegistry<[number, number]>((pages) => countUser(...pages, -1));
+
+/** V8 counts a view as an allocation of its size, so one is worth keeping. */
+export function viewPages(address: number, byteLength: number): ArrayBuffer {
+  const view = koffi.view(BigInt(address), byteLength);
+  countUser(address, byteLength, 1);
+  views.register(view, [address, byteLength]);
+  return view;
+}
+
+function mappedBytes(byteLength: number): number {
+  return roundUp(byteLength, PAGE_BYTES) + PAGE_BYTES;
+}
+
+function countUser(address: number, byteLength: number, change: number): void {
+  const size = mappedBytes(byteLength);
+  const users = new Int32Array(koffi.view(BigInt(address + size - 4), 4));
+  if (Atomics.add(users, 0, change) + change === 0) libc().munmap(address, size);
 }

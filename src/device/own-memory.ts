@@ -26,12 +26,12 @@ export function readOwnMemory(to: number, byteLength: number, from: number): num
 
 let isAllowed: boolean | undefined;
 
-/** The call is Linux's, and some sandboxes refuse it. */
+/** Some sandboxes refuse the call. */
 export function canReadOwnMemory(): boolean {
   if (isAllowed === undefined) {
     const probe = new Uint8Array(new SharedArrayBuffer(2));
     const at = addressOf(probe);
-    isAllowed = process.platform === "linux" && readOwnMemory(at, 1, at + 1) === 1;
+    isAllowed = readOwnMemory(at, 1, at + 1) === 1;
   }
   return isAllowed;
 }

@@ -4,7 +4,7 @@ import type { Backend } from "./backend.js";
 import { CpuBackend } from "./cpu/backend.js";
 import { CudaBackend } from "./cuda/backend.js";
 import { discoverGpus } from "./cuda/discover.js";
-import { Workers } from "./workers.js";
+import type { Workers } from "./workers.js";
 
 export type DeviceName = "auto" | "cpu" | "cuda" | `cuda:${number}`;
 
@@ -19,15 +19,14 @@ export interface Selection {
   readonly warning?: string;
 }
 
-/** `threads` is the number of workers for each kind of device. */
 export async function selectBackend(
   name: DeviceName,
-  threads: Record<Backend["kind"], number>,
+  workersFor: (kind: Backend["kind"]) => Workers,
 ): Promise<Selection> {
-  const cpu = (): Backend => new CpuBackend(new Workers(threads.cpu));
+  const cpu = (): Backend => new CpuBackend(workersFor("cpu"));
   if (name === "cpu") return { backend: cpu() };
 
-  const workers = new Workers(threads.cuda);
+  const workers = workersFor("cuda");
   const { gpus, problem, seemsPresent } = await discoverGpus(workers);
   const ordinal = name.split(":")[1];
   const wanted = gpus.filter((gpu) => ordinal === undefined || gpu.ordinal === Number(ordinal));

@@ -1,5 +1,5 @@
 import { deferFailure, Scope } from "../base/lifetime.js";
-import type { KernelHandle, Launch, Queue } from "./backend.js";
+import type { KernelHandle, Launch, Mark, Queue, RawArgument } from "./backend.js";
 
 /** Memory that work on a stream can use. */
 export interface Region {
@@ -9,59 +9,129 @@ export interface Region {
   retain(): Disposable;
 }
 
-/** A point in a stream. `done` settles when all work before it has, and fails if any did. */
-export interface StreamEvent {
+export type Argument = RawArgument | Region;
+
+interface Failure {
+  readonly error: unknown;
+}
+
+type Step = () => Promise<unknown> | undefined;
+
+/** A point in a stream. Only the stream changes it. */
+export class StreamEvent {
+  /** Settles when all work before it has, and fails if any did. */
   readonly done: Promise<void>;
+  /** While the stream holds the event back, this tells when it is on the device. */
+  placing: Promise<void> | undefined;
+  mark: Mark | undefined;
+  failure: Failure | undefined;
+  isDone = false;
+  finish!: () => void;
+
+  constructor(readonly stream: Stream) {
+    this.done = deferFailure(
+      new Promise((resolve, reject) => {
+        this.finish = () => {
+          this.isDone = true;
+          if (this.failure) reject(this.failure.error);
+          else resolve();
+        };
+      }),
+    );
+  }
 }
 
 /**
  * An ordered queue of device work and host work. Later submissions are held back while host work is
  * pending, and memory is retained until the work on it is complete. After a failure the remaining
- * work is skipped, and every later event fails.
+ * work is skipped, and every later event fails. An idle stream owns nothing.
  */
 export class Stream implements AsyncDisposable {
-  readonly #queue: Queue;
   readonly #inUse = new Scope();
-  #hostWork: Promise<void> | undefined;
-  #failure: { readonly error: unknown } | undefined;
-  #lastEvent: StreamEvent = { done: Promise.resolve() };
-  #hasUnrecordedWork = false;
+  /** The steps that wait for host work; undefined while there is none. */
+  #held: Step[] | undefined;
+  #failure: Failure | undefined;
+  /** Undefined once more work was submitted after it. */
+  #lastEvent: StreamEvent | undefined;
+  #queue: Queue | undefined;
+  /** The last event on the queue, unless work followed it there. */
+  #endOfQueue: StreamEvent | undefined;
 
-  constructor(queue: Queue) {
-    this.#queue = queue;
-  }
+  constructor(private readonly takeQueue: () => Queue) {}
 
-  /** Copies all of `source` to the front of `destination`. Either may be device or pinned memory. */
+  /** Copies all of `source` to the front of `destination`, with the copy engine. */
   copy(destination: Region, source: Region): void {
     const [to, from, byteLength] = [destination.address, source.address, source.byteLength];
     if (byteLength > destination.byteLength) throw new RangeError("the copy's source is too long");
     if (byteLength === 0) return;
-    this.#submit([destination, source], () => this.#queue.copy(to, from, byteLength));
+    this.#submit([destination, source], () => this.#busyQueue().copy(to, from, byteLength));
   }
 
-  launch(kernel: KernelHandle, launch: Launch, args: readonly (number | Region)[]): void {
-    const values = args.map((arg) => (typeof arg === "number" ? arg : arg.address));
-    const regions = args.filter((arg): arg is Region => typeof arg !== "number");
-    this.#submit(regions, () => this.#queue.launch(kernel, launch, values));
+  /** The stream waits for a kernel that is still loading. */
+  launch(
+    kernel: KernelHandle | Promise<KernelHandle>,
+    launch: Launch,
+    args: readonly Argument[],
+  ): void {
+    const values = args.map((arg) => (isRegion(arg) ? arg.address : arg));
+    const start = (handle: KernelHandle): Promise<void> | undefined =>
+      this.#busyQueue().launch(handle, launch, values);
+    this.#submit(args.filter(isRegion), () =>
+      typeof kernel === "number" ? start(kernel) : kernel.then(start),
+    );
   }
 
   /** Runs `work` after this stream's earlier work, and before its later work. */
-  runOnHost(regions: readonly Region[], work: () => Promise<void>): void {
+  runOnHost(regions: readonly Region[], work: () => Promise<unknown>): void {
     const earlier = this.record();
-    this.#submit(regions, () => earlier.done.then(work));
+    this.#submit(regions, () => (earlier.isDone ? work() : earlier.done.then(work)));
   }
 
-  /** Holds later work back until `event`, which may be another stream's. */
-  wait(event: StreamEvent): void {
-    this.#submit([], () => event.done);
+  /** Fails the stream if the signal was aborted by the time the stream gets here. */
+  stopIf(signal: AbortSignal): void {
+    this.#submit([], () => void signal.throwIfAborted());
+  }
+
+  fail(error: unknown): void {
+    this.#submit([], () => {
+      throw error;
+    });
+  }
+
+  /** Disposes of `resource` once the work that is submitted before the next event is complete. */
+  keep(resource: Disposable): void {
+    this.#lastEvent = undefined;
+    this.#inUse.use(resource);
+  }
+
+  /** Holds later work back until another stream's `event`. A failed stream waits too. */
+  wait(event: StreamEvent, sharesFailure = true): void {
+    if (event.stream === this) return;
+    const follow = (): undefined => {
+      if (sharesFailure) this.#failure ??= event.failure;
+      if (!event.isDone) this.#busyQueue().waitFor(event.mark as Mark);
+    };
+    this.#lastEvent = undefined;
+    this.#schedule(() => (event.placing ? event.placing.then(follow) : follow()));
   }
 
   record(): StreamEvent {
-    if (this.#hasUnrecordedWork) {
-      this.#hasUnrecordedWork = false;
-      this.#lastEvent = { done: deferFailure(this.#finish(this.#inUse.move())) };
+    if (this.#lastEvent) return this.#lastEvent;
+    const event = new StreamEvent(this);
+    const inUse = this.#inUse.move();
+    this.#lastEvent = event;
+    if (!this.#held) {
+      this.#place(event, inUse);
+      return event;
     }
-    return this.#lastEvent;
+    event.placing = new Promise((placed) => {
+      this.#schedule(() => {
+        event.placing = undefined;
+        this.#place(event, inUse);
+        return void placed();
+      });
+    });
+    return event;
   }
 
   synchronize(): Promise<void> {
@@ -71,34 +141,64 @@ export class Stream implements AsyncDisposable {
   /** Waits for the work to end, well or badly. */
   async [Symbol.asyncDispose](): Promise<void> {
     await Promise.allSettled([this.synchronize()]);
-    this.#queue.release();
   }
 
-  async #finish(inUse: Scope): Promise<void> {
-    using _released = inUse;
-    const previous = this.#lastEvent;
-    if (this.#hostWork) await this.#hostWork;
-    const failure = this.#failure;
-    await this.#queue.reached();
-    await previous.done;
-    if (failure) throw failure.error;
+  #place(event: StreamEvent, inUse: Scope): void {
+    const reach = (error?: unknown): void => {
+      if (error !== undefined) {
+        event.failure ??= { error };
+        this.#failure ??= event.failure;
+      }
+      if (this.#endOfQueue === event) this.#queue = this.#endOfQueue = undefined;
+      inUse[Symbol.dispose]();
+      event.finish();
+    };
+    event.failure = this.#failure;
+    this.#endOfQueue = event;
+    try {
+      if (this.#queue) event.mark = this.#queue.mark(reach);
+      else reach();
+    } catch (error) {
+      reach(error);
+    }
   }
 
-  #submit(regions: readonly Region[], step: () => Promise<void> | undefined): void {
-    this.#hasUnrecordedWork = true;
+  #busyQueue(): Queue {
+    this.#endOfQueue = undefined;
+    this.#queue ??= this.takeQueue();
+    return this.#queue;
+  }
+
+  #submit(regions: readonly Region[], work: Step): void {
+    this.#lastEvent = undefined;
     for (const region of regions) this.#inUse.use(region.retain());
-    const running = this.#hostWork ? this.#hostWork.then(() => this.#run(step)) : this.#run(step);
-    if (!running) return;
-    const hostWork = running.then(() => {
-      if (this.#hostWork === hostWork) this.#hostWork = undefined;
-    });
-    this.#hostWork = hostWork;
+    this.#schedule(() => (this.#failure ? undefined : work()));
   }
 
-  #run(step: () => Promise<void> | undefined): Promise<void> | undefined {
-    if (this.#failure) return undefined;
+  #schedule(step: Step): void {
+    if (this.#held) {
+      this.#held.push(step);
+      return;
+    }
+    const hostWork = this.#run(step);
+    if (hostWork) void this.#holdFor(hostWork);
+  }
+
+  async #holdFor(hostWork: Promise<unknown>): Promise<void> {
+    this.#held = [];
+    await hostWork;
+    while (this.#held.length > 0) {
+      for (const step of this.#held.splice(0)) {
+        const running = this.#run(step);
+        if (running) await running;
+      }
+    }
+    this.#held = undefined;
+  }
+
+  #run(step: Step): Promise<unknown> | undefined {
     const fail = (error: unknown): undefined => {
-      this.#failure = { error };
+      this.#failure ??= { error };
     };
     try {
       return step()?.catch(fail);
@@ -106,4 +206,8 @@ export class Stream implements AsyncDisposable {
       return fail(error);
     }
   }
+}
+
+function isRegion(arg: Argument): arg is Region {
+  return typeof arg !== "number" && !ArrayBuffer.isView(arg);
 }

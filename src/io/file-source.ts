@@ -4,8 +4,9 @@ import { addAbortSignal } from "node:stream";
 import { buffer } from "node:stream/consumers";
 import { promisify } from "node:util";
 import { KiB } from "../base/bytes.js";
-import { ParallelFill } from "../memory/parallel-fill.js";
-import { PAST_THE_END } from "../memory/piece-board.js";
+import { ParallelCopy } from "../memory/copy/parallel.js";
+import { PAST_THE_END } from "../memory/copy/piece-board.js";
+import { HostRange } from "../memory/handle.js";
 import type { Runtime } from "../memory/runtime.js";
 import { changedError, describeFailure, fileError, onFile } from "./file-errors.js";
 import { hostSource, type ReadableSource } from "./source.js";
@@ -46,7 +47,8 @@ export async function openFileSource(
     ? buffer(addAbortSignal(signal, new Socket({ fd, writable: false })))
     : readFile(fd, { signal }).finally(() => close(fd));
   const reading = onFile(path, "read", whole);
-  return hostSource(runtime, path, await reading.finally(() => signal.throwIfAborted()));
+  const bytes = await reading.finally(() => signal.throwIfAborted());
+  return hostSource(runtime, path, new HostRange(bytes));
 }
 
 /** A regular file, which the device's workers read in parallel. */
@@ -56,7 +58,7 @@ function largeFile(
   fd: number,
   opened: fs.BigIntStats,
 ): ReadableSource {
-  const reader = new ParallelFill(runtime, { fd }, (outcome) =>
+  const reader = new ParallelCopy(runtime, { kind: "from file", fd }, (outcome) =>
     outcome === PAST_THE_END
       ? changedError(path)
       : fileError(path, `cannot read: ${describeFailure({ errno: outcome })}`),
@@ -68,7 +70,7 @@ function largeFile(
       const front = await onFile(path, "read", read(fd, new Uint8Array(length), 0, length, 0));
       return front.buffer.subarray(0, front.bytesRead);
     },
-    read: (destination, position, signal) => reader.fill(destination, position, signal),
+    read: (destination, position, signal) => reader.copy(destination.span, position, signal),
     async checkUnchanged() {
       const now = await onFile(path, "read", fstat(fd, { bigint: true }));
       if (now.size !== opened.size || now.mtimeNs !== opened.mtimeNs) throw changedError(path);

@@ -1,5 +1,8 @@
-import type { DeviceBuffer } from "../memory/buffer.js";
-import { HostBytes } from "../memory/host-bytes.js";
+import { DeviceBuffer } from "../memory/buffer.js";
+import { enqueueDirect } from "../memory/copy/direct.js";
+import { download } from "../memory/copy/download.js";
+import { HostArray } from "../memory/copy/host-array.js";
+import { HostRange, type Place } from "../memory/handle.js";
 import type { Runtime } from "../memory/runtime.js";
 
 interface Source extends AsyncDisposable {
@@ -26,29 +29,37 @@ export interface ReadableSource extends Source {
 
 export type ByteSource = ResidentSource | ReadableSource;
 
-export function hostSource(runtime: Runtime, name: string, bytes: Uint8Array): ReadableSource {
-  const host = new HostBytes(runtime, bytes);
+export function hostSource(runtime: Runtime, name: string, range: HostRange): ReadableSource {
+  const array = new HostArray(runtime, range, "upload");
   return {
     name,
-    size: host.size,
-    peek: async (length) => host.from(0).subarray(0, length),
-    read: (destination, position, signal) => host.upload(destination, position, signal),
+    size: range.byteLength,
+    peek: async (length) => range.bytes.subarray(0, length),
+    read: (destination, position, signal) => array.copy(destination.span, position, signal),
     checkUnchanged: async () => {},
-    [Symbol.asyncDispose]: () => host[Symbol.asyncDispose](),
+    [Symbol.asyncDispose]: () => array[Symbol.asyncDispose](),
   };
 }
 
-export function deviceSource(name: string, buffer: DeviceBuffer): ResidentSource {
-  const resident = buffer.slice();
-  return {
+/** The caller keeps the memory allocated. */
+export function memorySource(runtime: Runtime, name: string, place: Place): ByteSource {
+  if (place instanceof HostRange) return hostSource(runtime, name, place);
+  const size = place.byteLength;
+  const buffer = place.isPinned ? undefined : new DeviceBuffer(runtime, place);
+  const source: Source = {
     name,
-    size: resident.byteLength,
-    resident,
-    async peek(length, signal) {
-      using front = resident.slice(0, Math.min(length, resident.byteLength));
-      return await front.download({ signal });
-    },
+    size,
+    peek: (length, signal) => download(runtime, place.part(0, Math.min(length, size)), signal),
     checkUnchanged: async () => {},
-    [Symbol.asyncDispose]: async () => resident.dispose(),
+    [Symbol.asyncDispose]: async () => buffer?.dispose(),
+  };
+  if (buffer) return { ...source, resident: buffer };
+  return {
+    ...source,
+    read({ span }, position) {
+      const stream = runtime.stream();
+      enqueueDirect(runtime, stream, span, place.part(position, span.byteLength));
+      return stream.synchronize();
+    },
   };
 }

@@ -129,7 +129,7 @@ export class WindowReader implements AsyncDisposable {
 
     for (let filled = leftover; filled < window.byteLength; ) {
       await using chunk = this.#ahead.shift() as Chunk;
-      stream.wait(chunk.stream.record());
+      await chunk.stream.synchronize();
       using rest = window.slice(filled);
       if (!inPlace) stream.copy(rest, chunk.bytes);
       filled += chunk.bytes.byteLength;

@@ -1,23 +1,41 @@
-import { availableParallelism } from "node:os";
-import { isUint8Array } from "node:util/types";
-import { clamp } from "../base/bytes.js";
-import { requireInteger, requireKnownOptions, UsageError } from "../base/errors.js";
-import { type DeviceName, parseDeviceName, selectBackend } from "../device/select.js";
-import type { DeviceBuffer } from "./buffer.js";
-import { HostBytes } from "./host-bytes.js";
-import type { PoolStats } from "./pool.js";
-import { type CallOptions, type MemorySettings, Runtime } from "./runtime.js";
-
-export interface DeviceOptions extends MemorySettings {
-  /** Worker threads. By default one a core, and at most 12 beside a GPU. */
-  readonly threads?: number;
-  /** Hears that a GPU is present but unusable. By default this is a process warning. */
-  readonly onWarning?: (message: string) => void;
-}
+import { formatBytes } from "../base/bytes.js";
+import { requireInteger, UsageError } from "../base/errors.js";
+import { deferFailure } from "../base/lifetime.js";
+import type { Geometry } from "../device/backend.js";
+import type { DeviceName } from "../device/select.js";
+import {
+  type BufferTicket,
+  type DeviceBuffer,
+  type Memory,
+  type PinnedBuffer,
+  receive,
+} from "./buffer.js";
+import { CALL_OPTIONS, type CallOptions, type Enqueue } from "./calls.js";
+import { type BatchedCopy, planBatch } from "./copy/batch.js";
+import { copy, planCopy } from "./copy/copy.js";
+import { DeviceStream } from "./device-stream.js";
+import { placeOf } from "./handle.js";
+import { MirroredArray } from "./mirror.js";
+import type { Access } from "./ordering.js";
+import type { Leak } from "./pool/leaks.js";
+import type { PoolStats } from "./pool/pool.js";
+import type { ArrayType } from "./pool/views.js";
+import type { CopyStats, Runtime, SharedState } from "./runtime.js";
+import { MOST_PINNED_BYTES } from "./settings.js";
 
 export interface DeviceStats {
   readonly device: PoolStats;
   readonly pinned: PoolStats;
+  /** The pinned memory of colfeed's own job lists, which is outside the pinned limit. */
+  readonly records: PoolStats;
+  readonly copies: Readonly<CopyStats>;
+}
+
+/** Plain data that lets another thread attach to a device. */
+export interface DeviceHandle {
+  readonly id: DeviceName;
+  /** @internal */
+  readonly shared: SharedState;
 }
 
 /** A GPU or the CPU, with its own memory pools, streams and worker threads. */
@@ -33,8 +51,8 @@ export class Device implements AsyncDisposable {
   }
 
   /** The name that opens this device: "cpu" or "cuda:0". */
-  get id(): string {
-    return this.runtime.backend.id;
+  get id(): DeviceName {
+    return this.runtime.backend.id as DeviceName;
   }
 
   get model(): string {
@@ -45,28 +63,103 @@ export class Device implements AsyncDisposable {
     return this.runtime.backend.workers.count;
   }
 
-  /** Copies bytes to the device. They must not change until the promise settles. */
-  upload(bytes: Uint8Array, options: CallOptions = {}): Promise<DeviceBuffer> {
-    return this.runtime.run(options.signal, async (signal) => {
-      if (!isUint8Array(bytes)) throw new UsageError("upload takes a Uint8Array");
-      using buffer = this.runtime.allocate(bytes.length);
-      await using host = new HostBytes(this.runtime, bytes);
-      await host.upload(buffer, 0, signal);
-      return buffer.slice();
-    });
+  get geometry(): Geometry {
+    return { ...this.runtime.backend.geometry };
   }
 
+  /** The contents are unspecified. */
+  allocate(byteLength: number): DeviceBuffer {
+    this.runtime.calls.requireOpen();
+    return this.runtime.allocate(requireInteger("byteLength", byteLength, 0));
+  }
+
+  /** The contents are unspecified. */
+  allocatePinned(byteLength: number): PinnedBuffer {
+    this.runtime.calls.requireOpen();
+    if (requireInteger("byteLength", byteLength, 0) > MOST_PINNED_BYTES) {
+      throw new UsageError(`a pinned buffer holds at most ${formatBytes(MOST_PINNED_BYTES)}`);
+    }
+    return this.runtime.allocatePinned(byteLength);
+  }
+
+  /** Both sides start as zeros. */
+  mirror<T extends ArrayBufferView>(Type: ArrayType<T>, length: number): MirroredArray<T> {
+    if (!Type?.BYTES_PER_ELEMENT) throw new UsageError("mirror takes a typed array's class first");
+    const byteLength = requireInteger("length", length, 0) * Type.BYTES_PER_ELEMENT;
+    const mirror = new MirroredArray(this.allocatePinned(byteLength), Type);
+    // If this fails, so do the calls that read the array.
+    deferFailure(mirror.onDevice.fill(0));
+    return mirror;
+  }
+
+  /** Copies bytes into a new buffer. They must not change until the promise settles. */
+  upload(source: Memory, options: CallOptions = {}): Promise<DeviceBuffer> {
+    const { runtime } = this;
+    let buffer: DeviceBuffer | undefined;
+    const plan = (access: Access): Enqueue => {
+      const from = placeOf(runtime, source);
+      buffer = runtime.allocate(from.byteLength);
+      return planCopy(runtime, access, buffer.span, from);
+    };
+    const result = (): DeviceBuffer => buffer as DeviceBuffer;
+    return runtime.calls.start(options, plan, CALL_OPTIONS, result, () => buffer?.dispose());
+  }
+
+  /** Copies all of `from` to the front of `to`. They must not overlap. */
+  copy(to: Memory, from: Memory, options: CallOptions = {}): Promise<void> {
+    return copy(this.runtime, to, from, options);
+  }
+
+  /** Does many copies in one submission, in no order. None may write where another reads or writes. */
+  copyBatch(copies: readonly BatchedCopy[], options: CallOptions = {}): Promise<void> {
+    return this.runtime.calls.submit(options, (access) => planBatch(this.runtime, access, copies));
+  }
+
+  stream(): DeviceStream {
+    this.runtime.calls.requireOpen();
+    return new DeviceStream(this.runtime.calls, this.runtime.stream());
+  }
+
+  /** What to post to a worker thread, for `attachDevice`. */
+  handle(): DeviceHandle {
+    this.runtime.calls.requireOpen();
+    this.runtime.member.prepareToShare();
+    return { id: this.id, shared: this.runtime.shared };
+  }
+
+  /** Takes over a buffer that a thread of this device has transferred. */
+  receive(ticket: BufferTicket<"device">): DeviceBuffer;
+  receive(ticket: BufferTicket<"pinned">): PinnedBuffer;
+  receive(ticket: BufferTicket): DeviceBuffer | PinnedBuffer;
+  receive(ticket: BufferTicket): DeviceBuffer | PinnedBuffer {
+    this.runtime.calls.requireOpen();
+    return receive(this.runtime, ticket);
+  }
+
+  /** The pools are those of all attached threads; the copies are this thread's. */
   stats(): DeviceStats {
-    return { device: this.runtime.devicePool.stats(), pinned: this.runtime.pinnedPool.stats() };
+    const { pools, calls, copies } = this.runtime;
+    if (!calls.isClosed) pools.collect();
+    return {
+      device: pools.device.pool.stats(),
+      pinned: pools.pinned.pool.stats(),
+      records: pools.records.pool.stats(),
+      copies: { ...copies },
+    };
+  }
+
+  /** This thread's live allocations, and where each was made. It needs `debugLeaks`. */
+  leaks(): Leak[] {
+    if (this.runtime.shared.settings.debugLeaks) return this.runtime.pools.leaks();
+    throw new UsageError("leaks() needs a device that was opened with debugLeaks");
   }
 
   /** Returns the pools' unused memory to the system. */
   trim(): void {
-    this.runtime.devicePool.trim();
-    this.runtime.pinnedPool.trim();
+    if (!this.runtime.calls.isClosed) this.runtime.pools.trim();
   }
 
-  /** Stops the calls in progress and frees everything, tables and buffers included. */
+  /** Stops this thread's calls and frees its buffers and tables. The last thread frees the rest. */
   dispose(): Promise<void> {
     return this.runtime.close();
   }
@@ -74,43 +167,4 @@ export class Device implements AsyncDisposable {
   [Symbol.asyncDispose](): Promise<void> {
     return this.dispose();
   }
-}
-
-/** This many readers fill the link. More only get in the way of the thread that drives the GPU. */
-const MOST_THREADS_FOR_GPU = 12;
-
-/** Opens a device. "auto" takes a GPU if there is one, and else the CPU. */
-export async function openDevice(
-  name: DeviceName = "auto",
-  options: DeviceOptions = {},
-): Promise<Device> {
-  requireKnownOptions(options, ["memoryLimit", "threads", "pool", "onWarning"]);
-  const { memoryLimit, threads, onWarning = emitWarning } = options;
-  if (memoryLimit !== undefined) {
-    requireInteger("memoryLimit", memoryLimit, 1, Number.MAX_SAFE_INTEGER);
-  }
-  if (threads !== undefined) requireInteger("threads", threads, 1, 1024);
-  const cores = availableParallelism();
-  const { backend, warning } = await selectBackend(parseDeviceName(name), {
-    cpu: threads ?? cores,
-    cuda: threads ?? clamp(cores - 1, 1, MOST_THREADS_FOR_GPU),
-  });
-  if (warning) onWarning(warning);
-  return new Device(new Runtime(backend, options));
-}
-
-function emitWarning(message: string): void {
-  process.emitWarning(message, "ColfeedWarning");
-}
-
-let shared: Promise<Device> | undefined;
-
-/** The device of calls that name none. It is opened with "auto", and again if it was disposed of. */
-export async function defaultDevice(): Promise<Device> {
-  shared ??= openDevice();
-  const opening = shared;
-  const device = await opening;
-  if (!device.runtime.isClosed) return device;
-  if (shared === opening) shared = undefined;
-  return defaultDevice();
 }

@@ -1,24 +1,41 @@
 import type { KernelRecord } from "../device/kernels/record.js";
+import { setWide } from "../device/kernels/slots.js";
 import type { Stream } from "../device/stream.js";
-import type { PinnedBuffer } from "./allocation.js";
-import type { DeviceBuffer } from "./buffer.js";
+import { type DeviceBuffer, PinnedBuffer } from "./buffer.js";
+import { enqueueDirect } from "./copy/direct.js";
+import { MirroredArray } from "./mirror.js";
 import type { Runtime } from "./runtime.js";
 
-/** A few kernel records, mirrored on the host and the device. The host's start as zeros. */
-export class RecordArray<Field extends string> implements Disposable {
+/** Kernel records, mirrored on the host and the device. The host's start as zeros. */
+export class RecordArray<Field extends string, Wide extends string = never> implements Disposable {
   readonly onDevice: DeviceBuffer;
-  readonly #onHost: PinnedBuffer;
+  readonly #mirror: MirroredArray<Uint32Array>;
   readonly #words: Uint32Array;
 
-  constructor(
+  /** The fields that a record leaves out are 0. */
+  static of<Field extends string, Wide extends string>(
     runtime: Runtime,
-    private readonly record: KernelRecord<Field>,
+    record: KernelRecord<Field, Wide>,
+    values: readonly Partial<Record<NoInfer<Field | Wide>, number>>[],
+  ): RecordArray<Field, Wide> {
+    const array = new RecordArray(runtime, record, values.length);
+    values.forEach((fields, index) => {
+      for (const wide of record.wideFields)
+        array.setWide(index, record.at[wide], fields[wide] ?? 0);
+      for (const field of record.fields) array.set(index, record.at[field], fields[field] ?? 0);
+    });
+    return array;
+  }
+
+  constructor(
+    private readonly runtime: Runtime,
+    private readonly record: KernelRecord<Field, Wide>,
     readonly length: number,
   ) {
-    using onDevice = runtime.allocate(length * record.byteLength);
-    this.#onHost = runtime.allocatePinned(onDevice.byteLength);
-    this.onDevice = onDevice.slice();
-    this.#words = this.#onHost.words.fill(0);
+    const span = runtime.pools.records.allocate(4 * length * record.words);
+    this.#mirror = new MirroredArray(new PinnedBuffer(runtime, span), Uint32Array);
+    this.onDevice = this.#mirror.onDevice;
+    this.#words = this.#mirror.host;
   }
 
   /** The word of a field, given as `record.at.field`, of one record. */
@@ -30,23 +47,30 @@ export class RecordArray<Field extends string> implements Disposable {
     this.#words[index * this.record.words + at] = value;
   }
 
+  setWide(index: number, at: number, value: number): void {
+    setWide(this.#words, index * this.record.words + at, value);
+  }
+
   read(index: number): Record<Field, number> {
     return this.record.read(this.#words.subarray(index * this.record.words));
   }
 
   /** The host's records must then stay as they are until the stream has passed this point. */
   send(stream: Stream): void {
-    stream.copy(this.onDevice, this.#onHost);
+    enqueueDirect(this.runtime, stream, this.onDevice.span, this.#mirror.pinned.span);
   }
 
-  /** Waits for the stream's work, and brings its results to the host. */
+  /** Brings the results of the stream's work to the host, by the stream's next event. */
+  bringBack(stream: Stream): void {
+    enqueueDirect(this.runtime, stream, this.#mirror.pinned.span, this.onDevice.span);
+  }
+
   fetch(stream: Stream): Promise<void> {
-    stream.copy(this.#onHost, this.onDevice);
+    this.bringBack(stream);
     return stream.synchronize();
   }
 
   [Symbol.dispose](): void {
-    this.#onHost.dispose();
-    this.onDevice.dispose();
+    this.#mirror.dispose();
   }
 }

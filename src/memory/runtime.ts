@@ -1,109 +1,97 @@
-import pLimit, { type LimitFunction } from "p-limit";
-import { MiB } from "../base/bytes.js";
-import { UsageError } from "../base/errors.js";
-import type { Backend, HostSlab, KernelHandle, Priority } from "../device/backend.js";
+import { randomUUID } from "node:crypto";
+import pLimit from "p-limit";
+import { deferFailure } from "../base/lifetime.js";
+import type { Backend, KernelHandle, Priority } from "../device/backend.js";
 import type { KernelModule } from "../device/kernels/module.js";
+import { type Member, rosterMemory } from "../device/members.js";
 import { Stream } from "../device/stream.js";
-import { Allocation, PinnedBuffer } from "./allocation.js";
-import { DeviceBuffer } from "./buffer.js";
-import { Pool } from "./pool.js";
+import { DeviceBuffer, PinnedBuffer } from "./buffer.js";
+import { Calls } from "./calls.js";
+import { Gate } from "./copy/gate.js";
+import { PIECES_STAGED_AT_ONCE } from "./copy/plan.js";
+import { LeakFinder } from "./pool/leaks.js";
+import { emptyBooks, type PoolBooks, Pools } from "./pool/pools.js";
+import { copyKernelThreshold, type DeviceSettings, planPools } from "./settings.js";
 
-export interface CallOptions {
-  /** Stops the call, which rejects with the signal's reason and frees what it had allocated. */
-  readonly signal?: AbortSignal;
+/** What the threads that use one device have in common. It survives structured cloning. */
+export interface SharedState {
+  readonly uuid: string;
+  readonly settings: DeviceSettings;
+  readonly roster: SharedArrayBuffer;
+  readonly books: PoolBooks;
 }
 
-export interface MemorySettings {
-  /** The most device memory to take, in bytes. By default, all that the device has. */
-  readonly memoryLimit?: number;
-  /** `false` takes each buffer from the system, so that memory checkers see its bounds. */
-  readonly pool?: boolean;
+export function newSharedState(settings: DeviceSettings): SharedState {
+  return { uuid: randomUUID(), settings, roster: rosterMemory(), books: emptyBooks() };
 }
 
-const PIECES_STAGED_AT_ONCE = 8;
+/** How many of one thread's copies went each way. */
+export interface CopyStats {
+  engine: number;
+  kernel: number;
+  /** Submissions of many copies at once. */
+  batch: number;
+  /** Of ordinary memory, by the calling thread. */
+  staged: number;
+  /** Of ordinary memory or a file, by the workers. */
+  parallel: number;
+}
 
-/** What an open device owns: pools, streams, kernels and the calls in progress. */
+interface Loading {
+  readonly promise: Promise<Record<string, KernelHandle>>;
+  kernels?: Record<string, KernelHandle>;
+}
+
+/** What one thread has of an open device: pools, streams, kernels and the calls in progress. */
 export class Runtime {
-  readonly devicePool: Pool;
-  readonly pinnedPool: Pool<HostSlab>;
-  /** Work that holds pinned memory waits for a turn, which bounds it however many calls there are. */
-  readonly workerTurns: LimitFunction;
+  readonly pools: Pools;
+  readonly calls: Calls;
+  readonly copyKernelThreshold: number;
+  readonly copies: CopyStats = { engine: 0, kernel: 0, batch: 0, staged: 0, parallel: 0 };
+  /** Staging waits for a turn, which bounds its pinned memory however many calls there are. */
   readonly stagingTurns = pLimit(PIECES_STAGED_AT_ONCE);
-  readonly #modules = new Map<KernelModule, Promise<Record<string, KernelHandle>>>();
-  readonly #calls = new Map<AbortController, Promise<unknown>>();
+  readonly gate = new Gate();
+  /** By their source. */
+  readonly #modules = new Map<string, Loading>();
   #closing: Promise<void> | undefined;
 
   constructor(
     readonly backend: Backend,
-    { memoryLimit = backend.memoryBytes, pool = true }: MemorySettings,
+    readonly shared: SharedState,
+    readonly member: Member,
+    warn: (message: string) => void,
   ) {
-    this.devicePool = new Pool({
-      name: `${backend.id} memory`,
-      limitBytes: memoryLimit,
-      slabBytes: pool ? [16 * MiB, 256 * MiB] : [0, 0],
-      allocateSlab: (byteLength) => backend.allocate(byteLength),
-    });
-    this.pinnedPool = new Pool({
-      name: "pinned memory",
-      limitBytes: Infinity,
-      // Pinning blocks the event loop, so it goes in small steps.
-      slabBytes: [1 * MiB, 8 * MiB],
-      allocateSlab: (byteLength) => backend.allocatePinned(byteLength),
-    });
-    this.workerTurns = pLimit(backend.workers.count);
-  }
-
-  get isClosed(): boolean {
-    return this.#closing !== undefined;
+    const { settings, books } = shared;
+    const leakFinder = settings.debugLeaks ? new LeakFinder(warn) : undefined;
+    this.pools = new Pools(backend, member, planPools(backend, settings), books, leakFinder);
+    this.calls = new Calls(backend, leakFinder);
+    this.copyKernelThreshold = copyKernelThreshold(backend, settings);
   }
 
   /** The contents are unspecified. */
   allocate(byteLength: number): DeviceBuffer {
-    return new DeviceBuffer(this, new Allocation(this.devicePool, byteLength), 0, byteLength);
+    return new DeviceBuffer(this, this.pools.device.allocate(byteLength));
   }
 
   allocatePinned(byteLength: number): PinnedBuffer {
-    return new PinnedBuffer(new Allocation(this.pinnedPool, byteLength), 0, byteLength);
+    return new PinnedBuffer(this, this.pools.pinned.allocate(byteLength));
   }
 
   stream(priority: Priority = "normal"): Stream {
-    return new Stream(this.backend.takeQueue(priority));
+    return new Stream(() => this.backend.queue(priority));
   }
 
   kernels<Name extends string>(module: KernelModule<Name>): Promise<Record<Name, KernelHandle>> {
-    let loading = this.#modules.get(module);
-    if (!loading) {
-      loading = this.backend.load(module);
-      this.#modules.set(module, loading);
-      loading.catch(() => this.#modules.delete(module));
-    }
-    return loading;
+    return this.#load(module).promise;
   }
 
-  /**
-   * Runs a public call. Closing the device aborts the signal that `work` gets, and frees nothing
-   * until `work` has ended. `work` starts at once, so it can retain what the caller passed in.
-   */
-  async run<T>(
-    signal: AbortSignal | undefined,
-    work: (signal: AbortSignal) => Promise<T>,
-  ): Promise<T> {
-    if (this.#closing) throw disposedError();
-    if (signal !== undefined && !(signal instanceof AbortSignal)) {
-      throw new UsageError("the signal option takes an AbortSignal");
-    }
-    signal?.throwIfAborted();
-    const controller = new AbortController();
-    const forward = (): void => controller.abort(signal?.reason);
-    signal?.addEventListener("abort", forward);
-    try {
-      const running = work(controller.signal);
-      this.#calls.set(controller, running);
-      return await running;
-    } finally {
-      this.#calls.delete(controller);
-      signal?.removeEventListener("abort", forward);
-    }
+  /** A promise only while the module is loading. */
+  kernel<Name extends string>(
+    module: KernelModule<Name>,
+    name: Name,
+  ): KernelHandle | Promise<KernelHandle> {
+    const { promise, kernels } = this.#load(module);
+    return kernels?.[name] ?? deferFailure(promise.then((loaded) => loaded[name] as KernelHandle));
   }
 
   close(): Promise<void> {
@@ -111,15 +99,26 @@ export class Runtime {
     return this.#closing;
   }
 
-  async #close(): Promise<void> {
-    for (const controller of this.#calls.keys()) controller.abort(disposedError());
-    await Promise.allSettled([...this.#calls.values(), ...this.#modules.values()]);
-    this.devicePool.close();
-    this.pinnedPool.close();
-    await this.backend.close();
+  #load(module: KernelModule): Loading {
+    const source = module.source();
+    const known = this.#modules.get(source);
+    if (known) return known;
+    const loading: Loading = { promise: this.backend.load(module) };
+    this.#modules.set(source, loading);
+    loading.promise.then(
+      (kernels) => (loading.kernels = kernels),
+      () => this.#modules.delete(source),
+    );
+    return loading;
   }
-}
 
-function disposedError(): UsageError {
-  return new UsageError("the device was disposed");
+  async #close(): Promise<void> {
+    await this.calls.close();
+    await Promise.allSettled(Array.from(this.#modules.values(), ({ promise }) => promise));
+    try {
+      this.pools.close();
+    } finally {
+      await this.backend.close();
+    }
+  }
 }

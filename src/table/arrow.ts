@@ -1,13 +1,22 @@
 // The boundary with apache-arrow.
 import * as arrow from "apache-arrow";
 import type { DeviceBuffer } from "../memory/buffer.js";
-import { downloadAll } from "../memory/copy.js";
-import { buffersOf, type DataType, type RecordBatch, type Schema } from "./types.js";
+import { downloadAll } from "../memory/copy/download.js";
+import type { Runtime } from "../memory/runtime.js";
+import { buffersOf } from "./chunks.js";
+import type { DataType, RecordBatch, Schema } from "./types.js";
 
 const ARROW_TYPES: Record<DataType, new () => arrow.DataType> = {
   bool: arrow.Bool,
+  int8: arrow.Int8,
+  int16: arrow.Int16,
+  int32: arrow.Int32,
   int64: arrow.Int64,
+  uint8: arrow.Uint8,
+  uint16: arrow.Uint16,
+  uint32: arrow.Uint32,
   uint64: arrow.Uint64,
+  float32: arrow.Float32,
   float64: arrow.Float64,
   date32: arrow.DateDay,
   utf8: arrow.Utf8,
@@ -31,12 +40,22 @@ export function toArrowSchema(schema: Schema): arrow.Schema {
   );
 }
 
-export async function downloadBatch(
+export async function downloadBatches(
+  runtime: Runtime,
+  schema: arrow.Schema,
+  batches: readonly RecordBatch[],
+  signal: AbortSignal,
+): Promise<arrow.RecordBatch[]> {
+  const buffers = batches.flatMap(({ columns }) => columns.flatMap(buffersOf));
+  const onHost = await downloadAll(runtime, buffers, signal);
+  return batches.map((batch) => toArrowBatch(schema, batch, onHost));
+}
+
+function toArrowBatch(
   schema: arrow.Schema,
   { numRows, columns }: RecordBatch,
-  signal: AbortSignal,
-): Promise<arrow.RecordBatch> {
-  const onHost = await downloadAll(columns.flatMap(buffersOf), signal);
+  onHost: Map<DeviceBuffer, Uint8Array>,
+): arrow.RecordBatch {
   const bytesOf = (buffer?: DeviceBuffer): Uint8Array | undefined => buffer && onHost.get(buffer);
   const children = columns.map(({ length, nullCount, validity, offsets, values }, index) =>
     arrow.makeData({
@@ -53,12 +72,11 @@ export async function downloadBatch(
 }
 
 export async function downloadTable(
+  runtime: Runtime,
   schema: Schema,
   batches: readonly RecordBatch[],
   signal: AbortSignal,
 ): Promise<arrow.Table> {
   const arrowSchema = toArrowSchema(schema);
-  const onHost: arrow.RecordBatch[] = [];
-  for (const batch of batches) onHost.push(await downloadBatch(arrowSchema, batch, signal));
-  return new arrow.Table(arrowSchema, onHost);
+  return new arrow.Table(arrowSchema, await downloadBatches(runtime, arrowSchema, batches, signal));
 }

@@ -1,5 +1,5 @@
 import { AsyncByteQueue, RecordBatchFileWriter, RecordBatchStreamWriter } from "apache-arrow";
-import { downloadBatch, toArrowSchema } from "./arrow.js";
+import { downloadBatches, toArrowSchema } from "./arrow.js";
 import type { Table } from "./table.js";
 
 export type IpcFormat = "file" | "stream";
@@ -24,7 +24,8 @@ export async function* encodeIpc(
   const writer = format === "file" ? new RecordBatchFileWriter() : new RecordBatchStreamWriter();
   writer.reset(sink, schema);
   for (const batch of table.batches) {
-    writer.write(await downloadBatch(schema, batch, signal));
+    const [onHost] = await downloadBatches(table.runtime, schema, [batch], signal);
+    writer.write(onHost);
     yield sink.pending.splice(0);
   }
   writer.finish();

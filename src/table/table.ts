@@ -1,20 +1,33 @@
 import type { Table as ArrowTable } from "apache-arrow";
-import { UsageError } from "../base/errors.js";
+import { requireInteger, shown, UsageError } from "../base/errors.js";
 import { Scope } from "../base/lifetime.js";
 import { excerpt } from "../base/text.js";
-import type { CallOptions, Runtime } from "../memory/runtime.js";
+import { CALL_OPTIONS, type CallOptions, type Enqueue } from "../memory/calls.js";
+import type { Access } from "../memory/ordering.js";
+import type { Runtime } from "../memory/runtime.js";
+import { disposeChunk, holdBatch, holdColumn, ownedBy, shareChunk } from "./chunks.js";
+import { enqueueJoin } from "./join.js";
+import { type RowRange, sliceBatches } from "./slice.js";
+import { type ColumnStats, computeStats } from "./stats.js";
 import {
   type Column,
   type ColumnChunk,
-  disposeChunk,
+  type Field,
   type RecordBatch,
+  requireDistinctNames,
   type Schema,
 } from "./types.js";
+
+/** A whole column in one set of buffers, which it owns. */
+export interface ContiguousColumn extends Column, ColumnChunk, Disposable {
+  dispose(): void;
+}
 
 /** Arrow record batches in a device's memory. */
 export class Table implements Disposable {
   readonly numRows: number;
   #batches: readonly RecordBatch[] | undefined;
+  #indices: Map<string, number> | undefined;
 
   /** @internal Takes over the batches' buffers. */
   constructor(
@@ -34,26 +47,80 @@ export class Table implements Disposable {
 
   /** A column, by name or by position. */
   column(key: string | number): Column {
-    const index = typeof key === "number" ? key : this.schema.findIndex(({ name }) => name === key);
-    const field = this.schema[index];
-    if (!field) {
-      const names = excerpt(this.schema.map(({ name }) => name).join(", "), 200);
-      throw new UsageError(`there is no column "${excerpt(String(key))}"; there are: ${names}`);
-    }
+    const index = this.#indexOf(key);
     const chunks = this.batches.map((batch) => batch.columns[index] as ColumnChunk);
     const nullCount = chunks.reduce((nulls, chunk) => nulls + chunk.nullCount, 0);
-    return { ...field, length: this.numRows, nullCount, chunks };
+    return { ...(this.schema[index] as Field), length: this.numRows, nullCount, chunks };
+  }
+
+  /** A table of these columns, in this order, without a copy. */
+  select(keys: readonly (string | number)[]): Table {
+    if (!Array.isArray(keys)) throw new UsageError("select takes an array of names or positions");
+    const indices = keys.map((key) => this.#indexOf(key));
+    const schema = indices.map((index) => this.schema[index] as Field);
+    requireDistinctNames(schema);
+    using made = new Scope();
+    const batches = this.batches.map(({ numRows, columns }) => ({
+      numRows,
+      columns: indices.map((index) => ownedBy(made, shareChunk(columns[index] as ColumnChunk))),
+    }));
+    made.move();
+    return new Table(this.runtime, schema, batches);
+  }
+
+  /** A table of the rows from `start` up to `end`. It shares their values with this one. */
+  slice(start = 0, end: number = this.numRows, options: CallOptions = {}): Promise<Table> {
+    const { runtime, schema } = this;
+    return runtime.calls.run(options, (access) => {
+      requireInteger("start", start, 0, this.numRows);
+      requireInteger("end", end, start, this.numRows);
+      const ranges: RowRange[] = [];
+      let first = 0;
+      for (const batch of this.batches) {
+        const from = Math.max(start - first, 0);
+        const length = Math.min(end - first, batch.numRows) - from;
+        if (length > 0) ranges.push({ batch: holdBatch(access, batch), start: from, length });
+        first += batch.numRows;
+      }
+      return async () => new Table(runtime, schema, await sliceBatches(runtime, schema, ranges));
+    });
+  }
+
+  /** The column in one set of buffers. It is copied only if the table has several batches. */
+  contiguous(key: string | number, options: CallOptions = {}): Promise<ContiguousColumn> {
+    let column: Column;
+    let chunk: ColumnChunk | undefined;
+    const plan = (access: Access): Enqueue => {
+      column = holdColumn(access, this.column(key));
+      return (stream) => {
+        chunk = enqueueJoin(this.runtime, stream, column);
+      };
+    };
+    const dispose = (): void => chunk && disposeChunk(chunk);
+    const result = (): ContiguousColumn => {
+      const whole = chunk as ColumnChunk;
+      return { ...column, ...whole, chunks: [whole], dispose, [Symbol.dispose]: dispose };
+    };
+    return this.runtime.calls.start(options, plan, CALL_OPTIONS, result, dispose);
+  }
+
+  /** The count, nulls, min, max and mean of each column, computed on the device. */
+  stats(options: CallOptions = {}): Promise<ColumnStats[]> {
+    return this.runtime.calls.run(options, (access) => {
+      const columns = this.schema.map((_, index) => holdColumn(access, this.column(index)));
+      return (signal) => computeStats(this.runtime, columns, signal);
+    });
   }
 
   /** Copies the table to the host, as an apache-arrow table that outlives this one. */
   toArrow(options: CallOptions = {}): Promise<ArrowTable> {
-    return this.runtime.run(options.signal, async (signal) => {
-      // The caller may dispose of this table before the copy ends.
-      using scope = new Scope();
-      const batches = this.batches.map((batch) => retainBatch(batch, scope));
-      // apache-arrow takes 100 ms to load, so only programs that use it pay.
-      const { downloadTable } = await import("./arrow.js");
-      return await downloadTable(this.schema, batches, signal);
+    return this.runtime.calls.run(options, (access) => {
+      const batches = this.batches.map((batch) => holdBatch(access, batch));
+      return async (signal) => {
+        // apache-arrow takes 100 ms to load, so only programs that use it pay.
+        const { downloadTable } = await import("./arrow.js");
+        return await downloadTable(this.runtime, this.schema, batches, signal);
+      };
     });
   }
 
@@ -65,14 +132,13 @@ export class Table implements Disposable {
   [Symbol.dispose](): void {
     this.dispose();
   }
-}
 
-function retainBatch(batch: RecordBatch, scope: Scope): RecordBatch {
-  const columns = batch.columns.map((chunk) => ({
-    ...chunk,
-    validity: chunk.validity && scope.use(chunk.validity.slice()),
-    offsets: chunk.offsets && scope.use(chunk.offsets.slice()),
-    values: scope.use(chunk.values.slice()),
-  }));
-  return { numRows: batch.numRows, columns };
+  #indexOf(key: string | number): number {
+    if (typeof key === "number" && this.schema[key]) return key;
+    this.#indices ??= new Map(this.schema.map(({ name }, index) => [name, index]));
+    const index = this.#indices.get(key as string);
+    if (index !== undefined) return index;
+    const names = excerpt(this.schema.map(({ name }) => name).join(", "), 200);
+    throw new UsageError(`there is no column ${shown(key)}; there are: ${names}`);
+  }
 }

@@ -1,16 +1,15 @@
-// One suite runs on the device that COLFEED_DEVICE names: cpu, cuda, or warps, which is the CPU at
-// the GPU's width.
+// One suite runs on the device that COLFEED_DEVICE names: cpu, cuda, warps (the CPU at the GPU's
+// width) or late (the CPU with queues that complete late).
 import { readFileSync } from "node:fs";
 import { afterAll, afterEach, beforeAll, expect } from "vitest";
 import { CpuBackend } from "#colfeed/device/cpu/backend.js";
 import { hostTarget } from "#colfeed/device/cpu/compiler.js";
-import { Workers } from "#colfeed/device/workers.js";
-import { Device, openDevice } from "#colfeed/memory/device.js";
-import { Runtime } from "#colfeed/memory/runtime.js";
+import { openDevice, openWith } from "#colfeed/memory/open.js";
+import { LateBackend } from "./late.js";
 
 export const deviceName = process.env.COLFEED_DEVICE ?? "cpu";
 /** For the tests that start another process, which cannot have the test-only build. */
-export const commandDevice = deviceName === "warps" ? "cpu" : deviceName;
+export const commandDevice = ["warps", "late"].includes(deviceName) ? "cpu" : deviceName;
 /** Under a sanitizer every buffer is an allocation of its own, and the random tests are shorter. */
 export const isSanitized = process.env.COLFEED_SANITIZE === "1";
 
@@ -28,27 +27,27 @@ export function warpBuild() {
   };
 }
 
-export async function openTestDevice(options = {}) {
+const TEST_BACKENDS = {
+  warps: (workers) => new CpuBackend(workers, warpBuild()),
+  late: (workers) => new LateBackend(workers),
+};
+
+export function openTestDevice(options = {}, name = deviceName) {
   const settings = { pool: !isSanitized, threads: 3, ...options };
-  if (deviceName !== "warps") return openDevice(deviceName, settings);
-  return new Device(
-    new Runtime(new CpuBackend(new Workers(settings.threads), warpBuild()), settings),
-  );
+  if (!TEST_BACKENDS[name]) return openDevice(name, settings);
+  return openWith((workersFor) => ({ backend: TEST_BACKENDS[name](workersFor("cpu")) }), settings);
 }
 
 export function expectNothingInUse(device) {
-  const { device: onDevice, pinned } = device.stats();
-  expect({ device: onDevice.usedBytes, pinned: pinned.usedBytes }).toEqual({
-    device: 0,
-    pinned: 0,
-  });
+  const nothing = { usedBytes: 0, count: 0 };
+  expect(device.stats()).toMatchObject({ device: nothing, pinned: nothing, records: nothing });
 }
 
 /** A device for the whole file. A test fails if it leaves any of its memory in use. */
-export function useDevice() {
+export function useDevice(options) {
   const shared = { device: undefined };
   beforeAll(async () => {
-    shared.device = await openTestDevice();
+    shared.device = await openTestDevice(options);
   });
   afterEach(() => expectNothingInUse(shared.device));
   afterAll(() => shared.device?.dispose());

@@ -1,19 +1,21 @@
-import { cpus, totalmem } from "node:os";
+import { cpus } from "node:os";
 import koffi, { type LibraryHandle } from "koffi";
-import { clamp, KiB, MiB, rangesOf, roundUp } from "../../base/bytes.js";
-import { allFinished } from "../../base/lifetime.js";
-import type { Backend, Geometry, HostSlab, KernelHandle, Queue, Slab } from "../backend.js";
-import { addressOf, HUGE_PAGE_BYTES, preferHugePages, sharedPages } from "../host-memory.js";
+import { roundUp } from "../../base/bytes.js";
+import type { Backend, Geometry, KernelHandle, Queue, SystemMemory } from "../backend.js";
+import {
+  HUGE_PAGE_BYTES,
+  hostMemoryBytes,
+  mapPages,
+  preferHugePages,
+  releasePages,
+} from "../host-memory.js";
 import type { KernelModule } from "../kernels/module.js";
 import { type KernelTarget, loadFromStore } from "../kernels/store.js";
 import { libc } from "../libc.js";
-import type { Workers, WorkerTask } from "../workers.js";
+import type { Workers } from "../workers.js";
 import { hostTarget } from "./compiler.js";
-import { COPY_BYTES, RUN_BLOCKS } from "./tasks.js";
+import { HostQueue } from "./queue.js";
 
-/** Work below these sizes costs less on the calling thread than a message to a worker does. */
-const KERNEL_BYTES_PER_THREAD = 256 * KiB;
-const COPY_BYTES_PER_THREAD = 4 * MiB;
 /** Kernels may read a few bytes past the last allocation in a slab. */
 const PADDING_BYTES = 256;
 
@@ -26,10 +28,12 @@ export interface HostBuild {
 export class CpuBackend implements Backend {
   readonly kind = "cpu";
   readonly id = "cpu";
-  readonly memoryBytes = Math.min(totalmem(), process.constrainedMemory() || Infinity);
+  readonly memoryBytes = hostMemoryBytes();
+  readonly hostReachesDevice: boolean = true;
+  readonly kernelsReachPinned = true;
   readonly geometry: Geometry;
   readonly #target: KernelTarget;
-  readonly #queue: Queue;
+  readonly #queue: HostQueue;
   /** koffi unloads a library once nothing refers to it. */
   readonly #libraries: LibraryHandle[] = [];
 
@@ -39,30 +43,40 @@ export class CpuBackend implements Backend {
   ) {
     this.#target = build?.target ?? hostTarget();
     this.geometry = build?.geometry ?? { warpSize: 1, blockSize: 1, parallelBlocks: workers.count };
-    this.#queue = hostQueue(workers);
+    this.#queue = new HostQueue(workers);
   }
 
   get model(): string {
     return cpus()[0]?.model.trim() ?? process.arch;
   }
 
-  allocate(byteLength: number): Slab | undefined {
-    const alignment = byteLength >= 2 * HUGE_PAGE_BYTES ? HUGE_PAGE_BYTES : PADDING_BYTES;
-    const size = roundUp(byteLength + PADDING_BYTES, alignment);
-    const address = libc().alignedAlloc(alignment, size);
-    if (address === 0) return undefined;
-    preferHugePages(address, size);
-    return { address, byteLength, free: () => libc().free(address) };
-  }
+  readonly deviceMemory: SystemMemory = {
+    allocate(byteLength) {
+      const alignment = byteLength >= 2 * HUGE_PAGE_BYTES ? HUGE_PAGE_BYTES : PADDING_BYTES;
+      const size = roundUp(byteLength + PADDING_BYTES, alignment);
+      const address = libc().alignedAlloc(alignment, size);
+      if (address === 0) return undefined;
+      preferHugePages(address, size);
+      return address;
+    },
+    free: (address) => libc().free(address),
+  };
 
-  allocatePinned(byteLength: number): HostSlab | undefined {
-    const bytes = sharedPages(byteLength);
-    return bytes && { address: addressOf(bytes), byteLength, bytes, free: () => {} };
-  }
+  readonly pinnedMemory: SystemMemory = { allocate: mapPages, free: releasePages };
 
-  takeQueue(): Queue {
+  queue(): Queue {
     return this.#queue;
   }
+
+  poll(): void {
+    this.#queue.poll();
+  }
+
+  /** A fault on the CPU ends the process. */
+  probe(): void {}
+
+  /** A thread's work is done by its own workers, so none outlives it. */
+  drain(): void {}
 
   load<Name extends string>(module: KernelModule<Name>): Promise<Record<Name, KernelHandle>> {
     return loadFromStore(module, [this.#target], (path) => {
@@ -76,41 +90,4 @@ export class CpuBackend implements Backend {
   close(): Promise<void> {
     return this.workers.close();
   }
-}
-
-// All of its work is host work, which the stream orders, so it keeps no state.
-function hostQueue(workers: Workers): Queue {
-  const spread = async <Input>(task: WorkerTask<Input, void>, inputs: Input[]): Promise<void> => {
-    await allFinished(inputs.map((input) => workers.run(task, input)));
-  };
-  return {
-    copy(destination, source, byteLength) {
-      if (byteLength <= COPY_BYTES_PER_THREAD) {
-        return void COPY_BYTES.run({ destination, source, byteLength });
-      }
-      const copies = Array.from(rangesOf(byteLength, COPY_BYTES_PER_THREAD), (range) => ({
-        destination: destination + range.offset,
-        source: source + range.offset,
-        byteLength: range.length,
-      }));
-      return spread(COPY_BYTES, copies);
-    },
-    launch(kernel, { blocks, bytes }, args) {
-      if (bytes <= KERNEL_BYTES_PER_THREAD) {
-        return void RUN_BLOCKS.run({ kernel, args, first: 0, past: blocks, blocks });
-      }
-      const threads = clamp(Math.ceil(bytes / KERNEL_BYTES_PER_THREAD), 1, blocks);
-      const parts = Array.from(rangesOf(blocks, Math.ceil(blocks / threads)), (range) => ({
-        kernel,
-        args,
-        first: range.offset,
-        past: range.offset + range.length,
-        blocks,
-      }));
-      return spread(RUN_BLOCKS, parts);
-    },
-    // Yields, so that a long run of small kernels cannot starve the event loop.
-    reached: () => new Promise((resolve) => setImmediate(resolve)),
-    release() {},
-  };
 }

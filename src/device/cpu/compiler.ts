@@ -25,12 +25,14 @@ export function hostTarget(extraOptions: readonly string[] = []): KernelTarget {
     compile: (source, outputPath) =>
       new Promise((resolve, reject) => {
         const args = [...options, "-x", "c++", "-", "-o", outputPath];
-        const child = execFile(hostCompiler(), args, (error, _output, log) => {
-          if (!error) return resolve();
+        const env = { ...process.env, LC_ALL: "C" }; // The log is searched for an English word.
+        const child = execFile(hostCompiler(), args, { env }, (error, _output, log) => {
+          if (!error) return resolve(undefined);
+          if (/\berror\b/.test(log)) return resolve(log);
           const message =
             error.code === "ENOENT"
-              ? `they are not prebuilt for this machine, and the C++ compiler "${hostCompiler()}" is missing: install g++ or clang, or set CXX`
-              : `${hostCompiler()} failed: ${/^.*error.*$/m.exec(log)?.[0] ?? error.code}`;
+              ? `compiling for the CPU needs the C++ compiler "${hostCompiler()}", which is missing: install g++ or clang, or set CXX`
+              : `${hostCompiler()} failed: ${error.code ?? error.signal}`;
           reject(new DeviceError(message, { cause: error }));
         });
         // A compiler that stops reading reports the reason through its exit.

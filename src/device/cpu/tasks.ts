@@ -1,11 +1,12 @@
 // What the CPU device runs on its workers, or on the calling thread when the work is small.
 import koffi from "koffi";
-import { ArgumentSlots } from "../host-memory.js";
+import type { RawArgument } from "../backend.js";
+import { ArgumentSlots } from "../kernels/slots.js";
 import { libc } from "../libc.js";
 
 export interface Blocks {
   readonly kernel: number;
-  readonly args: readonly number[];
+  readonly args: readonly RawArgument[];
   readonly first: number;
   readonly past: number;
   readonly blocks: number;

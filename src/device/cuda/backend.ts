@@ -1,29 +1,34 @@
-import { DeviceError, messageOf } from "../../base/errors.js";
+import { DeviceError, DeviceLostError, messageOf } from "../../base/errors.js";
 import type {
   Backend,
+  Direction,
   Geometry,
-  HostSlab,
   KernelHandle,
   Priority,
   Queue,
-  Slab,
-  UploadLink,
+  SystemMemory,
+  WorkerLink,
 } from "../backend.js";
-import { addressOf, sharedPages } from "../host-memory.js";
+import { mapPages, releasePages } from "../host-memory.js";
 import type { KernelModule } from "../kernels/module.js";
 import { loadFromStore } from "../kernels/store.js";
 import type { Workers } from "../workers.js";
-import { check, enter } from "./checked.js";
+import { check, enter, failureOf } from "./checked.js";
+import { Poller } from "./poller.js";
 import { CudaQueue, GPU_BLOCK_SIZE } from "./queue.js";
-import { CUDA_ERROR_OUT_OF_MEMORY, type DriverFunction, rawDriver } from "./raw.js";
+import {
+  CU_MEMHOSTREGISTER_DEVICEMAP,
+  CUDA_ERROR_OUT_OF_MEMORY,
+  type DriverFunction,
+  rawDriver,
+} from "./raw.js";
 import { architectureOf, OLDEST_ARCHITECTURE, targetsFor } from "./targets.js";
 import { type Gpu, LOAD_MODULE, RELEASE_CONTEXT, RETAIN_CONTEXT } from "./tasks.js";
 
 /** What the kernels' launch bounds guarantee. */
 const BLOCKS_PER_MULTIPROCESSOR = 4;
-
-/** Pinned pages must not be collected, even if their device is dropped without being disposed of. */
-const registered = new Set<Uint8Array>();
+/** With more streams than this at work, they share queues. */
+const MOST_QUEUES = 64;
 
 export class CudaBackend implements Backend {
   readonly kind = "cuda";
@@ -31,9 +36,14 @@ export class CudaBackend implements Backend {
   readonly model: string;
   readonly memoryBytes: number;
   readonly geometry: Geometry;
-  readonly uploadLink: UploadLink;
-  readonly #uploads: CudaQueue;
-  readonly #idleQueues: Record<Priority, CudaQueue[]> = { normal: [], urgent: [] };
+  readonly hostReachesDevice = false;
+  readonly kernelsReachPinned: boolean;
+  readonly links: Record<Direction, WorkerLink>;
+  loss: Error | undefined;
+  readonly #poller = new Poller();
+  readonly #linkQueues: CudaQueue[] = [];
+  readonly #queues: Record<Priority, CudaQueue[]> = { normal: [], urgent: [] };
+  #timesShared = 0;
   readonly #modules: number[] = [];
 
   static async open(workers: Workers, gpu: Gpu): Promise<CudaBackend> {
@@ -57,8 +67,13 @@ export class CudaBackend implements Backend {
     private readonly context: number,
   ) {
     this.id = `cuda:${gpu.ordinal}`;
-    this.#uploads = new CudaQueue(context, "normal", () => {});
-    this.uploadLink = { context, stream: this.#uploads.stream };
+    const link = (): WorkerLink => {
+      const queue = new CudaQueue(context, "normal", this.#poller);
+      this.#linkQueues.push(queue);
+      return { context, stream: queue.stream };
+    };
+    this.links = { upload: link(), download: link() };
+    this.kernelsReachPinned = gpu.kernelsReachPinned;
     this.model = gpu.name;
     this.memoryBytes = gpu.memoryBytes;
     this.geometry = {
@@ -68,30 +83,56 @@ export class CudaBackend implements Backend {
     };
   }
 
-  allocate(byteLength: number): Slab | undefined {
-    const result: [number] = [0];
-    if (!this.#tryAllocating("cuMemAlloc_v2", result, byteLength)) return undefined;
-    const [address] = result;
-    return { address, byteLength, free: () => this.#destroy("cuMemFree_v2", address) };
-  }
+  readonly deviceMemory: SystemMemory = {
+    allocate: (byteLength) => {
+      const result: [number] = [0];
+      return this.#tryAllocating("cuMemAlloc_v2", result, byteLength) ? result[0] : undefined;
+    },
+    free: (address) => void this.#unchecked("cuMemFree_v2", address),
+  };
 
   // Unlike the driver's own pinned memory, these pages outlive their pinning while a view exists.
-  allocatePinned(byteLength: number): HostSlab | undefined {
-    const bytes = sharedPages(byteLength);
-    if (!bytes) return undefined;
-    const address = addressOf(bytes);
-    if (!this.#tryAllocating("cuMemHostRegister_v2", address, bytes.length, 0)) return undefined;
-    registered.add(bytes);
-    const free = (): void => {
-      this.#destroy("cuMemHostUnregister", address);
-      registered.delete(bytes);
-    };
-    return { address, byteLength, bytes, free };
+  readonly pinnedMemory: SystemMemory = {
+    allocate: (byteLength) => {
+      const address = mapPages(byteLength);
+      if (address === undefined) return undefined;
+      let isPinned = false;
+      try {
+        const flags = CU_MEMHOSTREGISTER_DEVICEMAP;
+        isPinned = this.#tryAllocating("cuMemHostRegister_v2", address, byteLength, flags);
+        return isPinned ? address : undefined;
+      } finally {
+        if (!isPinned) releasePages(address, byteLength);
+      }
+    },
+    free: (address, byteLength) => {
+      this.#unchecked("cuMemHostUnregister", address);
+      releasePages(address, byteLength);
+    },
+  };
+
+  queue(priority: Priority): Queue {
+    const queues = this.#queues[priority];
+    const idle = queues.find((queue) => queue.isIdle);
+    if (idle) return idle;
+    if (queues.length === MOST_QUEUES) return queues[this.#timesShared++ % MOST_QUEUES] as Queue;
+    const queue = new CudaQueue(this.context, priority, this.#poller);
+    queues.push(queue);
+    return queue;
   }
 
-  takeQueue(priority: Priority): Queue {
-    const idle = this.#idleQueues[priority];
-    return idle.pop() ?? new CudaQueue(this.context, priority, (queue) => idle.push(queue));
+  poll(): void {
+    this.#poller.poll();
+  }
+
+  probe(): void {
+    const status = this.#unchecked("cuStreamQuery", this.links.upload.stream);
+    const failure = failureOf("cuStreamQuery", status);
+    if (failure instanceof DeviceLostError) this.loss ??= failure;
+  }
+
+  drain(): void {
+    this.#unchecked("cuCtxSynchronize");
   }
 
   load<Name extends string>(module: KernelModule<Name>): Promise<Record<Name, KernelHandle>> {
@@ -104,9 +145,8 @@ export class CudaBackend implements Backend {
   }
 
   async close(): Promise<void> {
-    this.#uploads.destroy();
-    for (const queue of Object.values(this.#idleQueues).flat()) queue.destroy();
-    for (const module of this.#modules.splice(0)) this.#destroy("cuModuleUnload", module);
+    for (const queue of this.#linkQueues.concat(...Object.values(this.#queues))) queue.destroy();
+    for (const module of this.#modules.splice(0)) this.#unchecked("cuModuleUnload", module);
     await Promise.allSettled([this.workers.run(RELEASE_CONTEXT, this.gpu.ordinal)]);
     await this.workers.close();
   }
@@ -119,9 +159,9 @@ export class CudaBackend implements Backend {
     return true;
   }
 
-  // Unchecked, so that cleaning up after a fault does not hide the fault.
-  #destroy(name: DriverFunction, handle: number): void {
+  // Cleaning up after a fault must not hide the fault.
+  #unchecked(name: DriverFunction, ...args: unknown[]): number {
     rawDriver().cuCtxSetCurrent(this.context);
-    rawDriver()[name](handle);
+    return rawDriver()[name](...args);
   }
 }

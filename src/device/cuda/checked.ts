@@ -1,12 +1,19 @@
 // Driver calls that turn status codes into errors.
-import { DeviceError } from "../../base/errors.js";
-import { CUDA_SUCCESS, type DriverFunction, rawDriver } from "./raw.js";
+import { DeviceError, DeviceLostError } from "../../base/errors.js";
+import { CUDA_SUCCESS, type DriverFunction, FATAL_ERRORS, rawDriver } from "./raw.js";
 
-export function check(name: DriverFunction, status: number): void {
-  if (status === CUDA_SUCCESS) return;
+export function failureOf(name: DriverFunction, status: number): DeviceError | undefined {
+  if (status === CUDA_SUCCESS) return undefined;
   const text: [string | null] = [null];
   rawDriver().cuGetErrorString(status, text);
-  throw new DeviceError(`${name} failed: ${text[0] ?? "unknown error"} (CUDA error ${status})`);
+  const cause = `${text[0] ?? "unknown error"} (CUDA error ${status})`;
+  if (!FATAL_ERRORS.includes(status)) return new DeviceError(`${name} failed: ${cause}`);
+  return new DeviceLostError(`the GPU is lost until this process ends: ${cause}`);
+}
+
+export function check(name: DriverFunction, status: number): void {
+  const failure = failureOf(name, status);
+  if (failure) throw failure;
 }
 
 export function call(name: DriverFunction, ...args: unknown[]): void {

@@ -3,6 +3,9 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import koffi, { type LibraryHandle } from "koffi";
 
+const NVRTC_SUCCESS = 0;
+const NVRTC_ERROR_COMPILATION = 6;
+
 export interface NvrtcInfo {
   readonly path: string;
   readonly version: string;
@@ -52,17 +55,18 @@ export interface Compilation {
   readonly outputPath: string;
 }
 
-export function compile({ source, options, output, outputPath }: Compilation): void {
+/** Returns the compiler's log if it refuses the source. */
+export function compile({ source, options, output, outputPath }: Compilation): string | undefined {
   const library = openNvrtc()?.library;
   if (!library) {
     throw new Error(
-      `they are not prebuilt for this GPU, and NVRTC is missing (tried ${candidatePaths().join(", ")}): install it, or set COLFEED_NVRTC to its path`,
+      `compiling for a GPU needs NVRTC, which is missing (tried ${candidatePaths().join(", ")}): install it, or set COLFEED_NVRTC to its path`,
     );
   }
   const describe = library.func("const char *nvrtcGetErrorString(int)");
   const call = (declaration: string, ...args: unknown[]): void => {
     const status = library.func(`int ${declaration}`)(...args);
-    if (status !== 0) throw new Error(describe(status));
+    if (status !== NVRTC_SUCCESS) throw new Error(describe(status));
   };
   const program: [number] = [0];
   const fetch = (what: string): Buffer => {
@@ -78,11 +82,12 @@ export function compile({ source, options, output, outputPath }: Compilation): v
     ...[program, source, "colfeed.cu", 0, null, null],
   );
   try {
-    call("nvrtcCompileProgram(uintptr_t, int, const char **)", program[0], options.length, options);
-    writeFileSync(outputPath, fetch(output));
-  } catch (cause) {
-    const firstError = /^.*(error|fatal).*$/m.exec(fetch("ProgramLog").toString())?.[0];
-    throw firstError ? new Error(firstError, { cause }) : cause;
+    const compileProgram = library.func("int nvrtcCompileProgram(uintptr_t, int, const char **)");
+    const status = compileProgram(program[0], options.length, options);
+    if (status === NVRTC_SUCCESS) return void writeFileSync(outputPath, fetch(output));
+    const log = fetch("ProgramLog").subarray(0, -1).toString();
+    if (status === NVRTC_ERROR_COMPILATION) return log;
+    throw new Error(log.split("\n")[0] || describe(status));
   } finally {
     call("nvrtcDestroyProgram(_Inout_ uintptr_t *)", program);
   }

@@ -1,7 +1,7 @@
-import { setImmediate, setTimeout } from "node:timers/promises";
-import type { KernelHandle, Launch, Priority, Queue } from "../backend.js";
-import { ArgumentSlots } from "../host-memory.js";
-import { call, check, enter, get } from "./checked.js";
+import type { KernelHandle, Launch, Mark, Priority, Queue, RawArgument } from "../backend.js";
+import { ArgumentSlots } from "../kernels/slots.js";
+import { call, enter, failureOf, get } from "./checked.js";
+import type { Poller } from "./poller.js";
 import {
   CU_EVENT_DISABLE_TIMING,
   CU_STREAM_NON_BLOCKING,
@@ -11,8 +11,6 @@ import {
 
 /** As in kernels/lanes.h. */
 export const GPU_BLOCK_SIZE = 256;
-/** Polling between event-loop turns answers soonest. After this long, it sleeps between polls. */
-const EAGER_POLL_MS = 5;
 
 /** Lower numbers go first. */
 const PRIORITIES: Record<Priority, number> = {
@@ -24,16 +22,21 @@ const PRIORITIES: Record<Priority, number> = {
 export class CudaQueue implements Queue {
   readonly stream: number;
   readonly #idleEvents: number[] = [];
+  readonly #marks: { event: number; onReached: (error?: unknown) => void }[] = [];
   readonly #slots = new ArgumentSlots();
-  #mayBeBusy = false;
+  #hasUnmarkedWork = false;
 
   constructor(
     private readonly context: number,
     priority: Priority,
-    private readonly onRelease: (queue: CudaQueue) => void,
+    private readonly poller: Poller,
   ) {
     enter(context);
     this.stream = get("cuStreamCreateWithPriority", CU_STREAM_NON_BLOCKING, PRIORITIES[priority]);
+  }
+
+  get isIdle(): boolean {
+    return !this.#hasUnmarkedWork && this.#marks.length === 0;
   }
 
   copy(destination: number, source: number, byteLength: number): undefined {
@@ -41,31 +44,40 @@ export class CudaQueue implements Queue {
     call("cuMemcpyAsync", destination, source, byteLength, this.stream);
   }
 
-  launch(kernel: KernelHandle, { blocks }: Launch, args: readonly number[]): undefined {
+  launch(kernel: KernelHandle, { blocks }: Launch, args: readonly RawArgument[]): undefined {
     this.#begin();
     this.#slots.set(args);
     const [stream, parameters] = [this.stream, this.#slots.pointers];
     call("cuLaunchKernel", kernel, blocks, 1, 1, GPU_BLOCK_SIZE, 1, 1, 0, stream, parameters, 0);
   }
 
-  async reached(): Promise<void> {
-    if (!this.#mayBeBusy) return;
+  mark(onReached: (error?: unknown) => void): Mark {
     enter(this.context);
     const event = this.#idleEvents.pop() ?? get("cuEventCreate", CU_EVENT_DISABLE_TIMING);
     call("cuEventRecord", event, this.stream);
-    const eagerUntil = performance.now() + EAGER_POLL_MS;
-    let status: number;
-    do {
-      await (performance.now() < eagerUntil ? setImmediate() : setTimeout(1));
-      status = rawDriver().cuEventQuery(event);
-    } while (status === CUDA_ERROR_NOT_READY);
-    this.#idleEvents.push(event);
-    check("cuEventQuery", status);
+    this.#hasUnmarkedWork = false;
+    this.#marks.push({ event, onReached });
+    this.poller.watch(this);
+    return event;
   }
 
-  release(): void {
-    this.#mayBeBusy = false;
-    this.onRelease(this);
+  waitFor(mark: Mark): void {
+    this.#begin();
+    call("cuStreamWaitEvent", this.stream, mark, 0);
+  }
+
+  /** Reports the marks that were reached, and tells whether any is left. */
+  poll(): boolean {
+    const reached: (() => void)[] = [];
+    for (const { event, onReached } of this.#marks) {
+      const status = rawDriver().cuEventQuery(event);
+      if (status === CUDA_ERROR_NOT_READY) break;
+      this.#idleEvents.push(event);
+      reached.push(() => onReached(failureOf("cuEventQuery", status)));
+    }
+    this.#marks.splice(0, reached.length);
+    for (const report of reached) report();
+    return this.#marks.length > 0;
   }
 
   /** Statuses go unchecked: after a fault every call fails, and the fault was already reported. */
@@ -76,6 +88,6 @@ export class CudaQueue implements Queue {
 
   #begin(): void {
     enter(this.context);
-    this.#mayBeBusy = true;
+    this.#hasUnmarkedWork = true;
   }
 }

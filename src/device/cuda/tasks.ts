@@ -1,10 +1,13 @@
 // Driver calls that take long or need a large stack, and so run on workers.
+import { readFileSync } from "node:fs";
 import { call, check, enter, get } from "./checked.js";
 import {
+  CU_DEVICE_ATTRIBUTE_CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM,
   CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR,
   CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR,
   CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT,
   CUDA_ERROR_NO_DEVICE,
+  CUDA_ERROR_NOT_FOUND,
   CUDA_ERROR_STUB_LIBRARY,
   rawDriver,
 } from "./raw.js";
@@ -16,6 +19,7 @@ export interface Gpu {
   readonly minor: number;
   readonly multiprocessors: number;
   readonly memoryBytes: number;
+  readonly kernelsReachPinned: boolean;
 }
 
 /** Starts the driver. */
@@ -27,17 +31,16 @@ export function listGpus(): Gpu[] {
     const device = get("cuDeviceGet", ordinal);
     const name = Buffer.alloc(256);
     call("cuDeviceGetName", name, name.length, device);
+    const attribute = (which: number): number => get("cuDeviceGetAttribute", which, device);
     return {
       ordinal,
       name: name.toString("utf8", 0, name.indexOf(0)),
-      major: get("cuDeviceGetAttribute", CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device),
-      minor: get("cuDeviceGetAttribute", CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device),
-      multiprocessors: get(
-        "cuDeviceGetAttribute",
-        CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT,
-        device,
-      ),
+      major: attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
+      minor: attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
+      multiprocessors: attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
       memoryBytes: get("cuDeviceTotalMem_v2", device),
+      kernelsReachPinned:
+        attribute(CU_DEVICE_ATTRIBUTE_CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM) !== 0,
     };
   });
 }
@@ -64,8 +67,24 @@ export interface LoadedModule {
 export function loadModule({ context, path, kernels }: ModuleRequest): LoadedModule {
   enter(context);
   const module = get("cuModuleLoad", path);
-  const entries = kernels.map((name) => [name, get("cuModuleGetFunction", module, name)]);
+  const entries = kernels.map((name) => [name, findKernel(module, name, path)]);
   return { module, kernels: Object.fromEntries(entries) };
+}
+
+function findKernel(module: number, name: string, path: string): number {
+  const kernel: [number] = [0];
+  const isFound = (symbol: string): boolean => {
+    const status = rawDriver().cuModuleGetFunction(kernel, module, symbol);
+    if (status !== CUDA_ERROR_NOT_FOUND) check("cuModuleGetFunction", status);
+    return status !== CUDA_ERROR_NOT_FOUND;
+  };
+  if (isFound(name)) return kernel[0];
+  // Without extern "C", the symbol is the name's length, the name, and the parameters' types.
+  const mangled = readFileSync(path, "latin1").match(RegExp(`_Z${name.length}${name}\\w+`, "g"));
+  if (mangled?.some(isFound)) return kernel[0];
+  throw new Error(
+    `${name} is not a kernel: declare it with KERNEL() or __global__, and not static`,
+  );
 }
 
 export const LIST_GPUS = { module: import.meta.url, run: listGpus };

@@ -21,17 +21,26 @@ export function shippedModule<const Name extends string>(
   generated: () => Record<string, string>,
 ): KernelModule<Name> {
   let source: string | undefined;
-  const assemble = (): string => {
-    const headers = generated();
-    const read = (path: string): string =>
-      headers[posix.relative(name, path)] ?? readFileSync(new URL(path, KERNEL_FOLDER), "utf8");
-    const exports = kernels.map((kernel) => `EXPORT_KERNEL(${kernel})\n`);
-    return inlineIncludes(`${name}/${name}.cu`, read, new Set()) + exports.join("");
-  };
+  const assemble = (): string =>
+    assembleSource(name, `${name}.cu`, generated()) + exportLines(kernels);
   return { name, kernels, source: () => (source ??= assemble()) };
 }
 
-// The store's key is a hash of the result, so it must cover every header.
+/** A file of `kernels/FOLDER` with its headers in it, since the store's key must cover them all. */
+export function assembleSource(
+  folder: string,
+  file: string,
+  generated: Record<string, string>,
+): string {
+  const read = (path: string): string =>
+    generated[posix.relative(folder, path)] ?? readFileSync(new URL(path, KERNEL_FOLDER), "utf8");
+  return inlineIncludes(`${folder}/${file}`, read, new Set());
+}
+
+export function exportLines(kernels: readonly string[]): string {
+  return kernels.map((kernel) => `EXPORT_KERNEL(${kernel})\n`).join("");
+}
+
 function inlineIncludes(path: string, read: (path: string) => string, seen: Set<string>): string {
   if (seen.has(path)) return "";
   seen.add(path);

@@ -1,21 +1,27 @@
-/** A struct of u32 fields that kernels and the host share, declared once for both. */
-export class KernelRecord<Field extends string> {
+import { roundUp } from "../../base/bytes.js";
+
+/** A struct that kernels and the host share, declared once for both: u64 fields, then u32 fields. */
+export class KernelRecord<Field extends string, Wide extends string = never> {
   readonly words: number;
-  readonly byteLength: number;
-  /** The index of each field's word. */
-  readonly at: Readonly<Record<Field, number>>;
+  /** The index of each field's first word. */
+  readonly at: Readonly<Record<Field | Wide, number>>;
 
   constructor(
     private readonly name: string,
-    private readonly fields: readonly Field[],
+    readonly fields: readonly Field[],
+    readonly wideFields: readonly Wide[] = [],
   ) {
-    this.words = fields.length;
-    this.byteLength = 4 * fields.length;
-    this.at = Object.fromEntries(fields.map((field, word) => [field, word])) as typeof this.at;
+    const wideWords = 2 * wideFields.length;
+    this.words = wideWords + roundUp(fields.length, wideWords > 0 ? 2 : 1);
+    this.at = Object.fromEntries([
+      ...wideFields.map((field, index) => [field, 2 * index]),
+      ...fields.map((field, index) => [field, wideWords + index]),
+    ]);
   }
 
   declaration(): string {
-    return `struct ${this.name} { u32 ${this.fields.join(", ")}; };\n`;
+    const wide = this.wideFields.map((field) => `u64 ${field}; `).join("");
+    return `struct ${this.name} { ${wide}u32 ${this.fields.join(", ")}; };\n`;
   }
 
   read(words: Uint32Array): Record<Field, number> {

@@ -4,7 +4,8 @@ import { mkdir, rename, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import envPaths from "env-paths";
-import { DeviceError, messageOf } from "../../base/errors.js";
+import { CompileError, DeviceError, messageOf } from "../../base/errors.js";
+import { printable } from "../../base/text.js";
 import type { KernelModule } from "./module.js";
 
 /** One way to compile a module. */
@@ -12,7 +13,8 @@ export interface KernelTarget {
   /** The end of the file's name, such as "sm_90.cubin". */
   readonly suffix: string;
   readonly options: readonly string[];
-  compile(source: string, outputPath: string): Promise<void>;
+  /** Resolves to the compiler's log if it refuses the source. */
+  compile(source: string, outputPath: string): Promise<string | undefined>;
 }
 
 /** The kernels that ship in the package. */
@@ -47,15 +49,23 @@ export async function compileInto(
   const unfinished = `${path}.${randomUUID()}.tmp`;
   try {
     await mkdir(dirname(path), { recursive: true });
-    await target.compile(module.source(), unfinished);
+    const log = await target.compile(module.source(), unfinished);
+    if (log !== undefined) throw new CompileError(firstError(log), log);
     await rename(unfinished, path);
     return path;
   } catch (cause) {
     await Promise.allSettled([rm(unfinished, { force: true })]);
+    if (cause instanceof CompileError) throw cause;
     throw new DeviceError(`cannot build the ${module.name} kernels: ${messageOf(cause)}`, {
       cause,
     });
   }
+}
+
+/** In the form "file:line: error: what", whichever compiler wrote it. */
+function firstError(log: string): string {
+  const line = /^\S.*\berror\b.*:.*$/m.exec(log)?.[0] ?? log.trim();
+  return printable(line.replace(/(?:\((\d+)\)|:(\d+):\d+): /, ":$1$2: "));
 }
 
 /**
@@ -78,6 +88,7 @@ export async function loadFromStore<Loaded>(
   try {
     return await load(await compileInto(cacheFolder(), module, targets[0]));
   } catch (cause) {
+    if (cause instanceof CompileError) throw cause;
     throw new DeviceError(messageOf(cause) + refusal, { cause });
   }
 }

@@ -1,4 +1,4 @@
-import type { UploadLink } from "../backend.js";
+import type { WorkerLink } from "../backend.js";
 import { call, enter, get } from "./checked.js";
 import { CU_EVENT_DISABLE_TIMING, rawDriver } from "./raw.js";
 
@@ -9,14 +9,14 @@ interface Slot {
 }
 
 /**
- * Lets a worker thread feed a GPU by itself, from a ring of pinned slots: it fills one while the
- * others are being copied. Its calls block.
+ * Lets a worker thread copy to or from a GPU by itself, through a ring of pinned slots: it works on
+ * one while the others are being copied. Its calls block.
  */
-export class Uploader implements Disposable {
+export class SlotRing implements Disposable {
   readonly #slots: Slot[];
 
   constructor(
-    private readonly link: UploadLink,
+    private readonly link: WorkerLink,
     addresses: readonly number[],
   ) {
     enter(link.context);
@@ -26,18 +26,18 @@ export class Uploader implements Disposable {
     }));
   }
 
-  /** The address of the slot to fill next, once its last copy has arrived. */
+  /** The address of the slot to use next, once its last copy has arrived. */
   takeSlot(): number {
     const slot = this.#slots[0] as Slot;
     this.#finish(slot);
     return slot.address;
   }
 
-  /** Starts copying the slot that was taken last. `onArrival` is called by a later call. */
-  send(destination: number, byteLength: number, onArrival: () => void): void {
+  /** Starts a copy of the slot that was taken last. `onArrival` is called by a later call. */
+  copy(destination: number, source: number, byteLength: number, onArrival: () => void): void {
     const slot = this.#slots.shift() as Slot;
     this.#slots.push(slot);
-    call("cuMemcpyAsync", destination, slot.address, byteLength, this.link.stream);
+    call("cuMemcpyAsync", destination, source, byteLength, this.link.stream);
     call("cuEventRecord", slot.event, this.link.stream);
     slot.onArrival = onArrival;
   }

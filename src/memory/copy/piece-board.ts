@@ -1,10 +1,16 @@
-// The pieces that are waiting to be read, in memory that workers share. They take pieces
+// The pieces that are waiting to be copied, in memory that workers share. They take pieces
 // and report on them without messages, which would leave them idle for a third of the time.
 
 export interface Piece {
+  /** Where it is in the file or the array. */
   readonly position: number;
   readonly length: number;
-  readonly destination: number;
+  /** Where it is in colfeed's memory. */
+  readonly address: number;
+}
+
+export interface PlacedPiece extends Piece {
+  readonly place: number;
 }
 
 /** A piece's outcome is one of these, or a negated errno. */
@@ -36,17 +42,21 @@ export class PieceBoard {
   }
 
   /** Returns the piece's place. The piece that had it before must have an outcome by now. */
-  post({ position, length, destination }: Piece): number {
+  post({ position, length, address }: Piece): number {
     const place = Atomics.load(this.#words, POSTED) & (CAPACITY - 1);
-    this.#pieces.set([length, position, destination], NUMBERS_PER_PIECE * place);
+    this.#pieces.set([length, position, address], NUMBERS_PER_PIECE * place);
     Atomics.store(this.#words, place, PENDING);
     Atomics.add(this.#words, POSTED, 1);
     return place;
   }
 
-  /** Empties the piece, so that whoever takes it has nothing to read. */
+  /** Empties the piece, so that whoever takes it has nothing to copy. */
   cancel(place: number): void {
     this.#pieces[NUMBERS_PER_PIECE * place] = 0;
+  }
+
+  isCancelled(place: number): boolean {
+    return this.#pieces[NUMBERS_PER_PIECE * place] === 0;
   }
 
   async outcome(place: number): Promise<number> {
@@ -55,16 +65,16 @@ export class PieceBoard {
   }
 
   /** The oldest waiting piece, if there is one. */
-  take(): (Piece & { readonly place: number }) | undefined {
+  take(): PlacedPiece | undefined {
     for (;;) {
       const taken = Atomics.load(this.#words, TAKEN);
       if (taken === Atomics.load(this.#words, POSTED)) return undefined;
       if (Atomics.compareExchange(this.#words, TAKEN, taken, taken + 1) !== taken) continue;
       const place = taken & (CAPACITY - 1);
-      const [length = 0, position = 0, destination = 0] = this.#pieces.subarray(
+      const [length = 0, position = 0, address = 0] = this.#pieces.subarray(
         NUMBERS_PER_PIECE * place,
       );
-      return { place, position, length, destination };
+      return { place, position, length, address };
     }
   }
 

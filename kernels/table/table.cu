@@ -1,0 +1,2 @@
+#include "cut.cu"
+#include "stats.cu"

@@ -1,0 +1,49 @@
+import type { Command } from "commander";
+import { excerpt } from "../base/text.js";
+import type { ColumnStats, Value } from "../table/stats.js";
+import { csvCommand, type InputFlags, openTable } from "./input.js";
+import { cellText, dayText, printGrid, printJson } from "./terminal.js";
+
+export function addStats(program: Command): void {
+  csvCommand(program, "stats")
+    .description("show the count, nulls, min, max and mean of each column")
+    .option("--json", "as JSON")
+    .action(async (path: string, flags: InputFlags & { json?: true }) => {
+      await using input = await openTable(path, flags);
+      const stats = await input.table.stats();
+      if (flags.json) printJson({ numRows: input.table.numRows, columns: stats.map(forJson) });
+      else await show(stats);
+    });
+}
+
+function forJson({ min, max, mean, ...counts }: ColumnStats): object {
+  return { ...counts, min: jsonValue(min), max: jsonValue(max), mean: jsonValue(mean) };
+}
+
+/** What a JSON number cannot hold exactly, or at all, becomes a string. */
+function jsonValue(value: Value | null): unknown {
+  if (value instanceof Date) return dayText(value);
+  if (typeof value === "bigint") {
+    return Number.isSafeInteger(Number(value)) ? Number(value) : String(value);
+  }
+  return typeof value === "number" && !Number.isFinite(value) ? String(value) : value;
+}
+
+const MEAN_DIGITS = 12;
+
+/** Only digits after the point are rounded away. */
+function meanText(mean: number): string {
+  return String(Math.abs(mean) < 10 ** MEAN_DIGITS ? Number(mean.toPrecision(MEAN_DIGITS)) : mean);
+}
+
+async function show(stats: readonly ColumnStats[]): Promise<void> {
+  const rows = stats.map(({ name, type, count, nullCount, min, max, mean }) => [
+    ...[excerpt(name), type, String(count), String(nullCount)],
+    ...[min, max].map((value) => (value === null ? "-" : cellText(type, value))),
+    mean === null ? "-" : meanText(mean),
+  ]);
+  await printGrid(
+    [["name", "type", "count", "nulls", "min", "max", "mean"], ...rows],
+    ["left", "left", "right", "right", "right", "right", "right"],
+  );
+}

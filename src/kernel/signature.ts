@@ -1,0 +1,35 @@
+// The types of a kernel's parameters, as kernels/user/signature.h reports them.
+import { declareConstants, KernelRecord } from "../device/kernels/record.js";
+import { MAX_KERNEL_ARGUMENTS } from "../device/kernels/slots.js";
+
+/** An input is a pointer to const, and an output any other pointer. */
+export const SHAPES = ["end", "value", "input", "output", "column"] as const;
+export const KINDS = ["other", "bool", "int", "uint", "float", "text"] as const;
+
+export interface Parameter {
+  readonly shape: (typeof SHAPES)[number];
+  readonly kind: (typeof KINDS)[number];
+  /** Of the value or the element. For other types, their alignment. */
+  readonly size: number;
+}
+
+export const PARAMETER = new KernelRecord("Parameter", ["shape", "kind", "size"]);
+
+export function signatureHeader(): string {
+  const codes = (names: readonly string[]): Record<string, number> =>
+    Object.fromEntries(names.map((name, code) => [name, code]));
+  return [
+    '#include "../lanes.h"\nnamespace colfeed {\n',
+    declareConstants("", { MAX_KERNEL_ARGUMENTS }),
+    declareConstants("SHAPE_", codes(SHAPES)),
+    declareConstants("KIND_", codes(KINDS)),
+    PARAMETER.declaration(),
+    "}\n",
+  ].join("");
+}
+
+/** The element's type, in the words of a table's types. */
+export function elementName({ kind, size }: Pick<Parameter, "kind" | "size">): string {
+  if (kind === "text") return "utf8";
+  return kind === "bool" ? kind : `${kind}${8 * size}`;
+}

@@ -1,0 +1,168 @@
+import { setMaxListeners } from "node:events";
+import { DeviceError, requireKnownOptions, UsageError } from "../base/errors.js";
+import type { Backend } from "../device/backend.js";
+import { disposedError } from "../device/members.js";
+import { Stream } from "../device/stream.js";
+import { DeviceStream } from "./device-stream.js";
+import { Access } from "./ordering.js";
+import type { LeakFinder } from "./pool/leaks.js";
+
+export interface CallOptions {
+  /** Stops the call, which rejects with the signal's reason and frees what it had allocated. */
+  readonly signal?: AbortSignal;
+  /** Runs the call after this stream's earlier calls, and before its later ones. */
+  readonly stream?: DeviceStream;
+}
+
+export const CALL_OPTIONS = ["signal", "stream"];
+
+export type Work<T> = (signal: AbortSignal) => Promise<T>;
+export type Enqueue = (stream: Stream, signal: AbortSignal) => void;
+
+/**
+ * The public calls in progress on one thread. A call first plans: at once, it checks its arguments
+ * and declares the memory that it touches. What the plan returns runs in order with other calls.
+ */
+export class Calls {
+  readonly #closing = new AbortController();
+  readonly #running = new Set<Promise<unknown>>();
+
+  constructor(
+    private readonly backend: Backend,
+    private readonly leakFinder?: LeakFinder,
+  ) {
+    setMaxListeners(0, this.#closing.signal);
+  }
+
+  get isClosed(): boolean {
+    return this.#closing.signal.aborted;
+  }
+
+  requireOpen(): void {
+    if (this.isClosed) throw disposedError();
+    if (this.backend.loss) throw this.backend.loss;
+  }
+
+  /** A call that only puts work on a stream, and so need not wait for earlier work to do it. */
+  submit(
+    options: CallOptions,
+    plan: (access: Access) => Enqueue,
+    names: readonly string[] = CALL_OPTIONS,
+  ): Promise<void> {
+    return this.start(options, plan, names, () => {});
+  }
+
+  /** A call whose work runs on the host, once earlier work on its memory is complete. */
+  run<T>(
+    options: CallOptions,
+    plan: (access: Access) => Work<T>,
+    names: readonly string[] = CALL_OPTIONS,
+  ): Promise<T> {
+    let result: T;
+    const planOnHost = (access: Access): Enqueue => {
+      const planned = plan(access);
+      const work = this.leakFinder?.bind(planned) ?? planned;
+      return (stream, signal) =>
+        stream.runOnHost([], async () => {
+          signal.throwIfAborted();
+          result = await work(signal);
+        });
+    };
+    return this.start(options, planOnHost, names, () => result);
+  }
+
+  /** Stops what can be stopped, and waits for the rest. */
+  async close(): Promise<void> {
+    this.#closing.abort(disposedError());
+    await Promise.allSettled(this.#running);
+  }
+
+  /** What a caller gets for a failure: the first call to meet a fault may see it second-hand. */
+  explain(error: unknown): unknown {
+    if (!(error instanceof DeviceError)) return error;
+    if (!this.isClosed) this.backend.probe();
+    return this.backend.loss ?? error;
+  }
+
+  /** Like `submit`, and resolves to `result()`. */
+  start<T>(
+    options: CallOptions,
+    plan: (access: Access) => Enqueue,
+    names: readonly string[],
+    result: () => T,
+    /** Frees what would have been the result. */
+    discard?: () => void,
+  ): Promise<T> {
+    const access = new Access();
+    let stream: Stream;
+    let enqueue: Enqueue;
+    try {
+      stream = this.#streamFor(options, names);
+      enqueue = plan(access);
+    } catch (error) {
+      access[Symbol.dispose]();
+      discard?.();
+      return Promise.reject(error);
+    }
+
+    const signal = this.#signalFor(options.signal, access);
+    access.waitOn(stream);
+    stream.stopIf(signal);
+    try {
+      enqueue(stream, signal);
+    } catch (error) {
+      stream.fail(error);
+    }
+    stream.keep(access);
+    const event = stream.record();
+    access.endsAt(event);
+
+    this.#running.add(event.done);
+    const end = (): void => {
+      this.#running.delete(event.done);
+      options.stream?.unreported.delete(call);
+    };
+    const call: Promise<T> = event.done.then(
+      () => {
+        end();
+        return result();
+      },
+      (error) => {
+        end();
+        discard?.();
+        throw this.explain(error);
+      },
+    );
+    options.stream?.unreported.add(call);
+    return call;
+  }
+
+  #streamFor(options: CallOptions, names: readonly string[]): Stream {
+    this.requireOpen();
+    requireKnownOptions(options, names);
+    const { signal, stream } = options;
+    if (signal !== undefined && !(signal instanceof AbortSignal)) {
+      throw new UsageError("the signal option takes an AbortSignal");
+    }
+    signal?.throwIfAborted();
+    if (stream === undefined) return new Stream(() => this.backend.queue("normal"));
+    if (!(stream instanceof DeviceStream)) {
+      throw new UsageError("the stream option takes what device.stream() returns");
+    }
+    if (stream.calls !== this) throw new UsageError("the stream belongs to another device");
+    return stream.inner;
+  }
+
+  /** Aborted by the caller's signal, or by closing. */
+  #signalFor(callers: AbortSignal | undefined, access: Access): AbortSignal {
+    if (!callers) return this.#closing.signal;
+    const either = new AbortController();
+    setMaxListeners(0, either.signal);
+    for (const signal of [callers, this.#closing.signal]) {
+      const forward = (): void => either.abort(signal.reason);
+      signal.addEventListener("abort", forward);
+      access.held.use({ [Symbol.dispose]: () => signal.removeEventListener("abort", forward) });
+    }
+    return either.signal;
+  }
+}

@@ -1,0 +1,87 @@
+// Copies into new arrays.
+import { constants } from "node:buffer";
+import { formatBytes, GiB, KiB } from "../../base/bytes.js";
+import { OutOfMemoryError, UsageError } from "../../base/errors.js";
+import type { DeviceBuffer } from "../buffer.js";
+import { HostRange } from "../handle.js";
+import { Span } from "../pool/allocation.js";
+import type { Runtime } from "../runtime.js";
+import { copyOrdinary } from "./host-array.js";
+
+async function downloadSpans(
+  runtime: Runtime,
+  spans: readonly Span[],
+  signal: AbortSignal,
+): Promise<Uint8Array[]> {
+  const crossings = spans.map((span) => ({
+    direction: "download" as const,
+    host: new HostRange(allocateOnHost(span.byteLength)),
+    span,
+  }));
+  await copyOrdinary(runtime, crossings, signal, true);
+  return crossings.map(({ host }) => host.bytes);
+}
+
+export async function download(
+  runtime: Runtime,
+  span: Span,
+  signal: AbortSignal,
+): Promise<Uint8Array> {
+  const [bytes] = await downloadSpans(runtime, [span], signal);
+  return bytes as Uint8Array;
+}
+
+/** Buffers this close together in one allocation are downloaded as one. */
+const LARGEST_GAP_BYTES = 4 * KiB;
+const LONGEST_RUN_BYTES = 2 * GiB;
+/** On the host, each buffer must be as well aligned as on the device. */
+const RUN_ALIGNMENT = 8;
+
+/** Downloads many buffers in few copies. The results may share their ArrayBuffers. */
+export async function downloadAll(
+  runtime: Runtime,
+  buffers: readonly DeviceBuffer[],
+  signal: AbortSignal,
+): Promise<Map<DeviceBuffer, Uint8Array>> {
+  const runs: { members: DeviceBuffer[]; first: Span; start: number; end: number }[] = [];
+  for (const buffer of buffers.toSorted((a, b) => a.address - b.address)) {
+    const { span } = buffer;
+    const end = span.offset + span.byteLength;
+    const run = runs.at(-1);
+    if (
+      run?.first.owner === span.owner &&
+      span.offset <= run.end + LARGEST_GAP_BYTES &&
+      end - run.start <= LONGEST_RUN_BYTES
+    ) {
+      run.members.push(buffer);
+      run.end = Math.max(run.end, end);
+    } else {
+      const start = span.offset - (span.offset % RUN_ALIGNMENT);
+      runs.push({ members: [buffer], first: span, start, end });
+    }
+  }
+
+  const spans = runs.map(({ first, start, end }) => new Span(first.owner, start, end - start));
+  const arrays = await downloadSpans(runtime, spans, signal);
+  const onHost = new Map<DeviceBuffer, Uint8Array>();
+  runs.forEach(({ members, start }, index) => {
+    for (const member of members) {
+      const at = member.span.offset - start;
+      onHost.set(member, (arrays[index] as Uint8Array).subarray(at, at + member.byteLength));
+    }
+  });
+  return onHost;
+}
+
+function allocateOnHost(byteLength: number): Uint8Array {
+  if (byteLength > constants.MAX_LENGTH) {
+    throw new UsageError(`${formatBytes(byteLength)} do not fit one Uint8Array: download slices`);
+  }
+  try {
+    return new Uint8Array(byteLength);
+  } catch (cause) {
+    throw new OutOfMemoryError(`out of host memory: ${formatBytes(byteLength)} is needed`, {
+      cause,
+    });
+  }
+}

@@ -1,0 +1,82 @@
+// Chooses who copies ordinary memory: the calling thread, or for large arrays the workers.
+import { isSharedArrayBuffer } from "node:util/types";
+import { TaskWindow } from "../../base/lifetime.js";
+import type { Direction } from "../../device/backend.js";
+import { preferHugePages } from "../../device/host-memory.js";
+import { canReadOwnMemory } from "../../device/own-memory.js";
+import { goneError, type HostRange } from "../handle.js";
+import type { Span } from "../pool/allocation.js";
+import type { Runtime } from "../runtime.js";
+import { ParallelCopy } from "./parallel.js";
+import { PARALLEL_BYTES } from "./plan.js";
+import { type Crossing, copyOnThisThread } from "./staging.js";
+
+const ARRAYS_UNDER_WAY = 3;
+
+/** `isPrivate` says that no caller has the arrays yet, and so nobody can free them meanwhile. */
+export async function copyOrdinary(
+  runtime: Runtime,
+  crossings: readonly Crossing[],
+  signal: AbortSignal,
+  isPrivate = false,
+): Promise<void> {
+  const isLarge = ({ span }: Crossing): boolean => span.byteLength >= PARALLEL_BYTES;
+  const copyLarge = async ({ direction, host, span }: Crossing): Promise<void> => {
+    if (direction === "download") preferHugePages(host.address, host.byteLength);
+    await using array = new HostArray(runtime, host, direction, isPrivate);
+    await array.copy(span, 0, signal);
+  };
+  await using window = new TaskWindow(ARRAYS_UNDER_WAY);
+  for (const crossing of crossings.filter(isLarge)) await window.add(copyLarge(crossing));
+  const small = crossings.filter((crossing) => !isLarge(crossing));
+  await window.add(copyOnThisThread(runtime, small, signal));
+  await window.finish();
+}
+
+/** An ordinary array, ranges of which are copied in one direction. */
+export class HostArray implements AsyncDisposable {
+  readonly #isStable: boolean;
+  readonly #parallel: ParallelCopy | undefined;
+
+  constructor(
+    private readonly runtime: Runtime,
+    private readonly host: HostRange,
+    private readonly direction: Direction,
+    isPrivate = false,
+  ) {
+    const isStable = isPrivate || isSharedArrayBuffer(host.owner);
+    this.#isStable = isStable;
+    if (host.byteLength < PARALLEL_BYTES) return;
+    const { address } = host;
+    if (direction === "download") {
+      const gate = isStable ? undefined : runtime.gate.memory;
+      this.#parallel = new ParallelCopy(runtime, { kind: "to memory", address, gate }, goneError);
+    } else if (isStable || canReadOwnMemory()) {
+      const route = { kind: "from memory", address, isStable } as const;
+      this.#parallel = new ParallelCopy(runtime, route, goneError);
+    }
+  }
+
+  /** `position` is where the span's bytes are in the array. */
+  async copy(span: Span, position: number, signal: AbortSignal): Promise<void> {
+    const { runtime, host, direction } = this;
+    const parallel = this.#parallel;
+    const part = host.part(position, span.byteLength);
+    if (!parallel)
+      return await copyOnThisThread(runtime, [{ direction, host: part, span }], signal);
+
+    const needsGate = direction === "download" && !this.#isStable;
+    using _tended = needsGate
+      ? runtime.gate.tend(() => {
+          if (!host.isIntact) parallel.cancel();
+        })
+      : undefined;
+    await parallel.copy(span, position, signal);
+    // If the array went away meanwhile, what the workers found at its address means nothing.
+    if (!host.isIntact) throw goneError();
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    await this.#parallel?.[Symbol.asyncDispose]();
+  }
+}

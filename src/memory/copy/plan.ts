@@ -1,0 +1,30 @@
+// How copies of ordinary memory are cut up. Under a small limit of pinned memory the pieces shrink,
+// so that staging takes at most half of it.
+import { clamp, KiB, MiB } from "../../base/bytes.js";
+import type { Runtime } from "../runtime.js";
+
+/** Below this, one thread is done before the workers would have started. */
+export const PARALLEL_BYTES = Number(process.env.X_PAR ?? 4) * MiB;
+export const PIECES_STAGED_AT_ONCE = 8;
+export const SLOTS_PER_WORKER = 2;
+
+const THREAD_PIECE_BYTES = Number(process.env.X_TP ?? 512) * KiB;
+/**
+ * Smaller copies do not fill the link. With larger ones a worker's slots outgrow its core's cache,
+ * which gains 4% on a quiet host and loses 16% on one whose memory is busy.
+ */
+const WORKER_PIECE_BYTES = 1.25 * MiB;
+const PAGE_BYTES = 4 * KiB;
+
+function fitted(preferred: number, runtime: Runtime, pieces: number): number {
+  const share = runtime.pools.pinned.pool.settings.limitBytes / 4 / pieces;
+  return clamp(share - (share % PAGE_BYTES), PAGE_BYTES, preferred);
+}
+
+export function threadPieceBytes(runtime: Runtime): number {
+  return fitted(THREAD_PIECE_BYTES, runtime, PIECES_STAGED_AT_ONCE * runtime.member.count);
+}
+
+export function workerPieceBytes(runtime: Runtime): number {
+  return fitted(WORKER_PIECE_BYTES, runtime, SLOTS_PER_WORKER * runtime.backend.workers.count);
+}

@@ -1,0 +1,118 @@
+import { disposedError } from "../../device/members.js";
+import type { Region } from "../../device/stream.js";
+import type { Entry } from "./blocks.js";
+import type { Leak, LeakFinder } from "./leaks.js";
+import type { Loan, Pool } from "./pool.js";
+
+/** A pool's block, which goes back with its last reference, or when this object is collected. */
+export class Allocation implements Disposable {
+  readonly address: number;
+  /** Called as the block goes back. */
+  onRelease: (() => void) | undefined;
+  #references = 0;
+
+  constructor(
+    readonly allocator: Allocator,
+    readonly entry: Entry,
+  ) {
+    this.address = allocator.pool.addressOf(entry);
+  }
+
+  /** Disposing of the result, once, drops the reference. */
+  retain(): Disposable {
+    this.#references++;
+    return this;
+  }
+
+  [Symbol.dispose](): void {
+    if (--this.#references > 0) return;
+    this.onRelease?.();
+    this.allocator.release(this);
+  }
+}
+
+/** A range of an allocation. It holds no reference, so somebody else must. */
+export class Span implements Region {
+  readonly address: number;
+
+  constructor(
+    readonly owner: Allocation,
+    readonly offset: number,
+    readonly byteLength: number,
+  ) {
+    this.address = owner.address + offset;
+  }
+
+  get isPinned(): boolean {
+    return this.owner.allocator.isPinned;
+  }
+
+  part(start: number, byteLength: number): Span {
+    return new Span(this.owner, this.offset + start, byteLength);
+  }
+
+  retain(): Disposable {
+    return this.owner.retain();
+  }
+}
+
+/** Turns a pool's blocks into allocations, and takes back those that are forgotten. */
+export class Allocator {
+  readonly #forgotten = new FinalizationRegistry<Entry>((entry) => this.#reclaim(entry));
+  readonly #tracked = new Map<Entry, Leak>();
+  #isClosed = false;
+
+  constructor(
+    readonly pool: Pool,
+    readonly isPinned: boolean,
+    private readonly leaks?: LeakFinder,
+  ) {}
+
+  /** The live allocations, if leaks are being looked for. */
+  get tracked(): Iterable<Leak> {
+    return this.#tracked.values();
+  }
+
+  requireOpen(): void {
+    if (this.#isClosed) throw disposedError();
+  }
+
+  /** The caller must retain the result at once. */
+  allocate(byteLength: number): Span {
+    return this.#adopt(this.pool.take(byteLength), 0, byteLength);
+  }
+
+  claim(loan: Loan, offset: number, byteLength: number): Span | undefined {
+    return this.pool.claim(loan) ? this.#adopt(loan.entry, offset, byteLength) : undefined;
+  }
+
+  release(allocation: Allocation): void {
+    this.#forgotten.unregister(allocation);
+    this.#give(allocation.entry);
+  }
+
+  /** From now on, the blocks are the pool's to take back. */
+  close(): void {
+    this.#isClosed = true;
+    this.#tracked.clear();
+  }
+
+  #adopt(entry: Entry, offset: number, byteLength: number): Span {
+    const allocation = new Allocation(this, entry);
+    this.#forgotten.register(allocation, entry, allocation);
+    if (this.leaks) this.#tracked.set(entry, this.leaks.describe(this.isPinned, byteLength));
+    return new Span(allocation, offset, byteLength);
+  }
+
+  #reclaim(entry: Entry): void {
+    const leak = this.#tracked.get(entry);
+    this.#give(entry);
+    if (leak) this.leaks?.report([leak], "collected");
+  }
+
+  #give(entry: Entry): void {
+    if (this.#isClosed) return;
+    if (this.leaks) this.#tracked.delete(entry);
+    this.pool.give(entry);
+  }
+}

@@ -1,0 +1,142 @@
+import { rangesOf } from "../base/bytes.js";
+import { requireInteger, requireKnownOptions, shown, UsageError } from "../base/errors.js";
+import { Scope } from "../base/lifetime.js";
+import { counted } from "../base/text.js";
+import { DeviceBuffer } from "../memory/buffer.js";
+import { CALL_OPTIONS, type CallOptions, type Work } from "../memory/calls.js";
+import { spanOf } from "../memory/handle.js";
+import type { Access } from "../memory/ordering.js";
+import { RecordArray } from "../memory/record-array.js";
+import type { Runtime } from "../memory/runtime.js";
+import { buffersOf, holdChunk, ownedBy } from "./chunks.js";
+import { type Cut, cutChunks } from "./cut.js";
+import { launchJobs, NONE, TEXT_JOB } from "./kernels.js";
+import { Table } from "./table.js";
+import {
+  type ColumnBuffers,
+  type ColumnChunk,
+  ELEMENTS,
+  type Field,
+  requireDistinctNames,
+} from "./types.js";
+
+export interface BufferColumn extends Field, ColumnBuffers {}
+
+export interface FromBuffersOptions extends CallOptions {
+  /** The buffers may then be longer than this needs. By default, their sizes tell. */
+  readonly numRows?: number;
+}
+
+const OPTIONS = [...CALL_OPTIONS, "numRows"];
+const FIELDS = ["name", "type", "values", "validity", "offsets"];
+const CONTIGUOUS_FIELDS = [...FIELDS, "length", "nullCount", "chunks", "dispose"];
+/** This keeps each buffer of a batch under Arrow's 2 GiB. */
+const BATCH_ROWS = 2 ** 27;
+
+/** A table of buffers in Arrow's layout. It shares their values, and the caller keeps the buffers. */
+export function tableFromBuffers(
+  columns: readonly BufferColumn[],
+  options: FromBuffersOptions = {},
+): Promise<Table> {
+  const values: unknown = Array.isArray(columns) ? columns[0]?.values : undefined;
+  if (!(values instanceof DeviceBuffer)) {
+    const problem = "tableFromBuffers takes an array of columns, whose values are device buffers";
+    return Promise.reject(new UsageError(problem));
+  }
+  const { runtime } = values;
+  const plan = (access: Access): Work<Table> => {
+    for (const column of columns) checkColumn(runtime, column);
+    requireDistinctNames(columns);
+    const numRows = rowCount(columns, options.numRows);
+    const held = columns.map((column) => holdChunk(access, column));
+    return () => build(runtime, held, numRows);
+  };
+  return runtime.calls.run(options, plan, OPTIONS);
+}
+
+function refusal({ name }: Field, problem: string): UsageError {
+  return new UsageError(`column ${shown(name)}: ${problem}`);
+}
+
+function checkColumn(runtime: Runtime, column: BufferColumn): void {
+  requireKnownOptions(column, "chunks" in Object(column) ? CONTIGUOUS_FIELDS : FIELDS);
+  const { name, type, values, offsets } = column;
+  if (typeof name !== "string") throw refusal(column, "its name must be a string");
+  if (!Object.hasOwn(ELEMENTS, type)) {
+    throw refusal(column, `unknown type ${shown(type)}: use ${Object.keys(ELEMENTS).join(", ")}`);
+  }
+  if ((type === "utf8") !== (offsets !== undefined)) {
+    throw refusal(column, "utf8 needs offsets, and no other type has them");
+  }
+  for (const buffer of [values, ...buffersOf(column)]) {
+    if (!(buffer instanceof DeviceBuffer)) {
+      throw refusal(column, `expected a device buffer, not ${shown(buffer)}`);
+    }
+    spanOf(runtime, buffer);
+  }
+  const [rows, size] = offsets ? [offsets, 4] : [values, ELEMENTS[type].size];
+  if (rows.address % size !== 0)
+    throw refusal(column, `it must start on a multiple of ${size} bytes`);
+}
+
+/** How many rows the values or the offsets have room for. */
+function capacity({ type, values, offsets }: BufferColumn): number {
+  if (offsets) return offsets.byteLength / 4 - 1;
+  return type === "bool" ? 8 * values.byteLength : values.byteLength / ELEMENTS[type].size;
+}
+
+function rowCount(columns: readonly BufferColumn[], given: number | undefined): number {
+  const first = columns.find(({ type }) => type !== "bool");
+  if (given === undefined && !first) throw new UsageError("bool columns alone need numRows");
+  const numRows =
+    given === undefined
+      ? Math.max(0, Math.floor(capacity(first as BufferColumn)))
+      : requireInteger("numRows", given, 0);
+  for (const column of columns) {
+    const mustFit = given === undefined && column.type !== "bool";
+    if (mustFit ? capacity(column) !== numRows : capacity(column) < numRows) {
+      throw refusal(column, `its size is that of ${capacity(column)} rows, not ${numRows}`);
+    }
+    if (column.validity && 8 * column.validity.byteLength < numRows) {
+      throw refusal(column, `its validity is too short for ${counted(numRows, "row")}`);
+    }
+  }
+  return numRows;
+}
+
+async function build(runtime: Runtime, columns: BufferColumn[], numRows: number): Promise<Table> {
+  const ranges = [...rangesOf(numRows, BATCH_ROWS)];
+  const cuts = ranges.flatMap(({ offset, length }) =>
+    columns.map((column) => ({ field: column, buffers: column, start: offset, length })),
+  );
+  using made = new Scope();
+  const chunks = (await cutChunks(runtime, cuts)).map((chunk) => ownedBy(made, chunk));
+  await requireUtf8(runtime, cuts, chunks);
+  made.move();
+  const schema = columns.map(({ name, type }) => ({ name, type }));
+  const batches = ranges.map(({ length }) => ({
+    numRows: length,
+    columns: chunks.splice(0, columns.length),
+  }));
+  return new Table(runtime, schema, batches);
+}
+
+async function requireUtf8(runtime: Runtime, cuts: Cut[], chunks: ColumnChunk[]): Promise<void> {
+  const texts = chunks.flatMap(({ length, offsets, values }, index) => {
+    if (!offsets) return [];
+    const job = { count: length, textBytes: values.byteLength, badByte: NONE };
+    return { ...job, text: values.address, offsets: offsets.address, cut: cuts[index] as Cut };
+  });
+  if (texts.length === 0) return;
+  using jobs = RecordArray.of(runtime, TEXT_JOB, texts);
+  await using stream = runtime.stream();
+  const bytes = texts.reduce((sum, { textBytes, count }) => sum + textBytes + 4 * count, 0);
+  launchJobs(stream, "tableCheckText", jobs, bytes);
+  await jobs.fetch(stream);
+  texts.forEach(({ text, cut }, index) => {
+    const { badByte } = jobs.read(index);
+    if (badByte === NONE) return;
+    const at = text - cut.buffers.values.address + badByte;
+    throw refusal(cut.field, `its text is not valid UTF-8 at byte ${at}`);
+  });
+}

@@ -1,0 +1,53 @@
+import { formatBytes } from "../base/bytes.js";
+import { UsageError } from "../base/errors.js";
+import { excerpt } from "../base/text.js";
+import type { Stream } from "../device/stream.js";
+import { CopyList } from "../memory/copy/copy-list.js";
+import type { Runtime } from "../memory/runtime.js";
+import { shareChunk } from "./chunks.js";
+import { Moves, type Room } from "./moves.js";
+import { type Column, type ColumnChunk, MOST_TEXT_BYTES } from "./types.js";
+
+/**
+ * The whole column as one chunk, which is complete once the stream gets here. The caller keeps the
+ * column allocated until then.
+ */
+export function enqueueJoin(runtime: Runtime, stream: Stream, column: Column): ColumnChunk {
+  const { name, type, length, nullCount, chunks } = column;
+  if (chunks.length === 1) return shareChunk(chunks[0] as ColumnChunk);
+  const valueBytes = chunks.reduce((bytes, { values }) => bytes + values.byteLength, 0);
+  if (type === "utf8" && valueBytes > MOST_TEXT_BYTES) {
+    throw new UsageError(
+      `column "${excerpt(name)}" has ${formatBytes(valueBytes)} of text, and one buffer's offsets reach 2 GiB: slice the table first`,
+    );
+  }
+
+  const moves = new Moves();
+  const validity = nullCount > 0 ? moves.roomForBits(length) : undefined;
+  const offsets = type === "utf8" ? moves.roomForOffsets(length) : undefined;
+  const bools = type === "bool" ? moves.roomForBits(length) : undefined;
+  using values = bools ? undefined : runtime.allocate(valueBytes);
+  const copies = new CopyList(runtime);
+  let [toRow, base] = [0, 0];
+  for (const chunk of chunks) {
+    const rows = { toRow, fromRow: 0, count: chunk.length };
+    const textBytes = chunk.values.byteLength;
+    if (validity) moves.addBits({ ...rows, to: validity, from: chunk.validity });
+    if (offsets && chunk.offsets) {
+      moves.addOffsets({ ...rows, to: offsets, from: chunk.offsets, base, textBytes });
+    }
+    if (bools) moves.addBits({ ...rows, to: bools, from: chunk.values });
+    if (values) copies.add(values.span, base, chunk.values.span, 0, textBytes);
+    toRow += chunk.length;
+    base += textBytes;
+  }
+  copies.enqueue(stream);
+  using moved = moves.enqueue(runtime, stream);
+  return {
+    length,
+    nullCount,
+    validity: validity && moved.take(validity),
+    offsets: offsets && moved.take(offsets),
+    values: values ? values.slice() : moved.take(bools as Room),
+  };
+}

@@ -1,0 +1,76 @@
+import { clamp } from "../base/bytes.js";
+import { shippedModule } from "../device/kernels/module.js";
+import { declareConstants, KernelRecord } from "../device/kernels/record.js";
+import type { Argument, Stream } from "../device/stream.js";
+import type { RecordArray } from "../memory/record-array.js";
+import type { Runtime } from "../memory/runtime.js";
+import { type DataType, ELEMENTS } from "./types.js";
+
+/** Where a kernel found no fault. */
+export const NONE = 2 ** 32 - 1;
+export const SUMMARY_BYTES = 40;
+
+export const TYPE_CODES = Object.fromEntries(
+  Object.keys(ELEMENTS).map((type, code) => [type, code]),
+) as Record<DataType, number>;
+
+export const BITS_JOB = new KernelRecord(
+  "BitsJob",
+  ["count", "setBits"],
+  ["to", "toBit", "from", "fromBit"],
+);
+export const OFFSETS_JOB = new KernelRecord(
+  "OffsetsJob",
+  ["count", "base", "textBytes", "first", "last", "badRow"],
+  ["to", "from"],
+);
+export const TEXT_JOB = new KernelRecord(
+  "TextJob",
+  ["count", "textBytes", "badByte"],
+  ["text", "offsets"],
+);
+export const STATS_JOB = new KernelRecord(
+  "StatsJob",
+  ["type", "count", "textBytes"],
+  ["values", "validity", "offsets"],
+);
+
+export const TABLE_MODULE = shippedModule(
+  "table",
+  ["tableMoveBits", "tableMoveOffsets", "tableCheckText", "tableSummarize", "tableMergeSummaries"],
+  () => ({
+    "contract.h": [
+      '#include "../lanes.h"\n',
+      declareConstants("", { SUMMARY_BYTES }),
+      declareConstants("TYPE_", TYPE_CODES),
+      ...[BITS_JOB, OFFSETS_JOB, TEXT_JOB, STATS_JOB].map((job) => job.declaration()),
+    ].join(""),
+  }),
+);
+
+/** Jobs differ in cost, so there are more blocks than fit at once and the device balances them. */
+const WAVES = 8;
+const LEAST_PART_BYTES = 32 * 1024;
+
+/** How many blocks share each of these jobs, which work through `bytes` in all. */
+export function partsFor(runtime: Runtime, jobs: number, bytes: number): number {
+  const wanted = WAVES * runtime.backend.geometry.parallelBlocks;
+  return Math.ceil(clamp(bytes / LEAST_PART_BYTES, 1, wanted) / jobs);
+}
+
+/** For the kernels that start with the jobs, their count, and the parts of each. */
+export function launchJobs<Field extends string, Wide extends string>(
+  stream: Stream,
+  name: (typeof TABLE_MODULE.kernels)[number],
+  jobs: RecordArray<Field, Wide>,
+  bytes: number,
+  more: readonly Argument[] = [],
+): void {
+  if (jobs.length === 0) return;
+  const { runtime } = jobs.onDevice;
+  const parts = partsFor(runtime, jobs.length, bytes);
+  const launch = { blocks: jobs.length * parts, bytes };
+  jobs.send(stream);
+  const args = [jobs.onDevice, jobs.length, parts, ...more];
+  stream.launch(runtime.kernel(TABLE_MODULE, name), launch, args);
+}

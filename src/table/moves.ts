@@ -1,0 +1,108 @@
+import { roundUp } from "../base/bytes.js";
+import { Scope } from "../base/lifetime.js";
+import type { Stream } from "../device/stream.js";
+import type { DeviceBuffer } from "../memory/buffer.js";
+import { enqueueFill, ZEROS } from "../memory/copy/fill.js";
+import { RecordArray } from "../memory/record-array.js";
+import type { Runtime } from "../memory/runtime.js";
+import { BITS_JOB, launchJobs, NONE, OFFSETS_JOB } from "./kernels.js";
+import { BUFFER_ALIGNMENT } from "./types.js";
+
+/** A buffer that is to be made. */
+export interface Room {
+  readonly start: number;
+  readonly byteLength: number;
+}
+
+interface Move {
+  readonly to: Room;
+  readonly toRow: number;
+  readonly fromRow: number;
+  readonly count: number;
+}
+
+/** Without a source, the bits are all set. */
+type BitsMove = Move & { readonly from: DeviceBuffer | undefined };
+type OffsetsMove = Move & {
+  readonly from: DeviceBuffer;
+  /** What the first offset becomes. */
+  readonly base: number;
+  readonly textBytes: number;
+};
+
+export interface Moved extends Disposable {
+  /** A new reference to the buffer. */
+  take(room: Room): DeviceBuffer;
+  readonly bits: RecordArray<"count" | "setBits", string>;
+  readonly offsets: RecordArray<
+    "first" | "last" | "badRow" | "count" | "base" | "textBytes",
+    string
+  >;
+}
+
+/** Builds new bitmaps and offsets from ranges of others, in one allocation and two launches. */
+export class Moves {
+  readonly #bits: BitsMove[] = [];
+  readonly #offsets: OffsetsMove[] = [];
+  #size = 0;
+
+  roomForBits(rows: number): Room {
+    return this.#room(Math.ceil(rows / 8));
+  }
+
+  roomForOffsets(rows: number): Room {
+    return this.#room(4 * (rows + 1));
+  }
+
+  /** Both return the move's index among the results. */
+  addBits(move: BitsMove): number {
+    return this.#bits.push(move) - 1;
+  }
+
+  addOffsets(move: OffsetsMove): number {
+    return this.#offsets.push(move) - 1;
+  }
+
+  /** The caller keeps the sources allocated until the stream is done. */
+  enqueue(runtime: Runtime, stream: Stream): Moved {
+    using scope = new Scope();
+    const output = scope.use(runtime.allocate(this.#size));
+    const bitsJobs = this.#bits.map(({ to, toRow, from, fromRow, count }) => ({
+      to: output.address + to.start,
+      toBit: toRow,
+      from: from?.address ?? 0,
+      fromBit: fromRow,
+      count,
+    }));
+    const offsetsJobs = this.#offsets.map(({ to, toRow, from, fromRow, ...numbers }) => ({
+      ...numbers,
+      to: output.address + to.start + 4 * toRow,
+      from: from.address + 4 * fromRow,
+      badRow: NONE,
+    }));
+    const bits = scope.use(RecordArray.of(runtime, BITS_JOB, bitsJobs));
+    const offsets = scope.use(RecordArray.of(runtime, OFFSETS_JOB, offsetsJobs));
+
+    enqueueFill(runtime, stream, output.span, ZEROS);
+    launchJobs(stream, "tableMoveBits", bits, rowsOf(this.#bits) / 8);
+    launchJobs(stream, "tableMoveOffsets", offsets, rowsOf(this.#offsets) * 4);
+    stream.keep(output.retain());
+    const kept = scope.move();
+    return {
+      take: ({ start, byteLength }) => output.slice(start, start + byteLength),
+      bits,
+      offsets,
+      [Symbol.dispose]: () => kept[Symbol.dispose](),
+    };
+  }
+
+  #room(byteLength: number): Room {
+    const start = this.#size;
+    this.#size += roundUp(byteLength, BUFFER_ALIGNMENT);
+    return { start, byteLength };
+  }
+}
+
+function rowsOf(moves: readonly Move[]): number {
+  return moves.reduce((rows, { count }) => rows + count, 0);
+}

@@ -1,0 +1,162 @@
+import { setTimeout } from "node:timers/promises";
+import { describe, expect, test, vi } from "vitest";
+import { Scope } from "#colfeed/base/lifetime.js";
+import { OutOfMemoryError, readCsv } from "#colfeed/index.js";
+import { openTestDevice, useDevice } from "./support/device.js";
+
+const shared = useDevice();
+
+/** Holds a stream up, as a slow call would, until the result is disposed of or fails. */
+function block(stream, touch = () => {}) {
+  const gate = {};
+  const opened = new Promise((resolve, reject) => {
+    Object.assign(gate, { [Symbol.dispose]: resolve, fail: reject });
+  });
+  const plan = (access) => {
+    touch(access);
+    return () => opened;
+  };
+  shared.device.runtime.calls.run({ stream }, plan).catch(() => {});
+  return gate;
+}
+
+const isPending = async (promise) =>
+  (await Promise.race([promise.then(() => "settled"), setTimeout(20)])) === undefined;
+
+test("calls on one stream keep their order, and other calls do not wait for them", async () => {
+  await using stream = shared.device.stream();
+  using held = shared.device.allocate(1);
+  using free = shared.device.allocate(1);
+  using gate = block(stream);
+  const waiting = held.fill(1, { stream });
+  const event = stream.record();
+  await free.fill(2);
+  expect([await isPending(waiting), event.isDone]).toEqual([true, false]);
+  gate[Symbol.dispose]();
+  await event.done;
+  expect([await isPending(waiting), event.isDone]).toEqual([false, true]);
+});
+
+test("an event orders two streams", async () => {
+  await using first = shared.device.stream();
+  await using second = shared.device.stream();
+  using gate = block(first);
+  second.wait(first.record());
+  const finishing = second.synchronize();
+  expect(await isPending(finishing)).toBe(true);
+  gate[Symbol.dispose]();
+  await finishing;
+});
+
+describe("a buffer that another stream is using", () => {
+  test.each([
+    ["write", "download", 0, true],
+    ["write", "fill", 0, true],
+    ["write", "ready", 0, true],
+    ["read", "fill", 0, true],
+    ["read", "download", 0, false],
+    ["write", "fill", 4, false],
+  ])("to %s its front makes %s from byte %i wait: %s", async (mode, method, start, waits) => {
+    await using stream = shared.device.stream();
+    using whole = shared.device.allocate(8);
+    using part = whole.slice(start);
+    using gate = block(stream, (access) => access.add(whole.span.part(0, 4), mode));
+    const call = method === "fill" ? part.fill(0) : part[method]();
+    if (waits) expect(await isPending(call)).toBe(true);
+    else await call;
+    gate[Symbol.dispose]();
+    await call;
+  });
+
+  test("is read as CSV after it has been written", async () => {
+    await using stream = shared.device.stream();
+    const text = shared.device.allocate(4);
+    using gate = block(stream);
+    const writing = shared.device.copy(text, Buffer.from("a\n7\n"), { stream });
+    const reading = readCsv(text);
+    const overwriting = text.fill(0);
+    text.dispose();
+    gate[Symbol.dispose]();
+    using table = await reading;
+    expect((await table.stats())[0].max).toBe(7n);
+    await Promise.all([writing, overwriting]);
+  });
+
+  test("stays in order past any number of pending calls", async () => {
+    using bytes = shared.device.allocate(1000);
+    const calls = Array.from({ length: 1000 }, (_, at) => {
+      using rest = bytes.slice(at, Math.min(at + 2, 1000));
+      return rest.fill(at % 251);
+    });
+    expect(await bytes.download()).toEqual(Uint8Array.from(calls, (_, at) => at % 251));
+    await Promise.all(calls);
+  });
+});
+
+test("a failure reaches the stream's later calls and their readers, and no others", async () => {
+  await using stream = shared.device.stream();
+  await using follower = shared.device.stream();
+  using unwritten = shared.device.allocate(1);
+  const gate = block(stream);
+  void unwritten.fill(1, { stream });
+  follower.wait(stream.record());
+  const reading = unwritten.download();
+  const rewriting = unwritten.fill(2);
+  gate.fail(new Error("broken"));
+  for (const call of [reading, stream.synchronize(), follower.synchronize()]) {
+    await expect(call).rejects.toThrow("broken");
+  }
+  await rewriting;
+  await expect(unwritten.fill(3, { stream })).rejects.toThrow("broken");
+  expect([...(await unwritten.download())]).toEqual([2]);
+});
+
+test("a disposed stream finishes its calls, and takes no more", async () => {
+  const stream = shared.device.stream();
+  using buffer = shared.device.allocate(1);
+  const onDone = vi.fn();
+  buffer.fill(1, { stream }).then(onDone);
+  await stream.dispose();
+  expect(onDone).toHaveBeenCalled();
+  await expect(buffer.fill(1, { stream })).rejects.toThrow("the stream was disposed");
+  await expect(stream.synchronize()).rejects.toThrow("the stream was disposed");
+});
+
+test("there can be more streams at work than a GPU has queues", async () => {
+  using scope = new Scope();
+  const roundTrips = Array.from({ length: 200 }, async (_, value) => {
+    const stream = shared.device.stream();
+    const pinned = scope.use(shared.device.allocatePinned(1000));
+    const buffer = scope.use(shared.device.allocate(1000));
+    await Promise.all([
+      buffer.fill(value, { stream }),
+      shared.device.copy(pinned, buffer, { stream }),
+    ]);
+    return pinned.bytes[999];
+  });
+  expect(await Promise.all(roundTrips)).toEqual(roundTrips.map((_, value) => value));
+});
+
+test("memory is reused only when the device has finished with it", async () => {
+  await using device = await openTestDevice({ pool: true, memoryLimit: 512 }, "late");
+  using result = device.allocate(256);
+  const pause = device.runtime.backend.pause();
+  const [source, between] = [device.allocatePinned(256), device.allocate(256)];
+  const { address } = source;
+  source.bytes.fill(1);
+  const calls = [device.copy(between, source), device.copy(result, between)];
+  source.dispose();
+  between.dispose();
+  await setTimeout(5);
+
+  using other = device.allocatePinned(256);
+  other.bytes.fill(2);
+  expect(() => device.allocate(256)).toThrow(OutOfMemoryError);
+  pause[Symbol.dispose]();
+  await Promise.all(calls);
+  expect((await result.download())[255]).toBe(1);
+  expect([device.allocatePinned(256).address, device.allocate(256).byteLength]).toEqual([
+    address,
+    256,
+  ]);
+});
