@@ -1,8 +1,10 @@
 import { randomBytes, randomInt } from "node:crypto";
 import { setImmediate } from "node:timers/promises";
+import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { Scope } from "#colfeed/base/lifetime.js";
 import { readCsv } from "#colfeed/index.js";
+import { runs } from "./support/arbitraries.js";
 import { isSanitized, openTestDevice, useDevice } from "./support/device.js";
 
 const MiB = 2 ** 20;
@@ -176,6 +178,21 @@ describe("copyBatch", () => {
     expect(device.stats().copies.batch).toBe(batch + 1);
     const into = await to.download({ into: new Uint32Array(count) });
     expect(into.reverse()).toEqual(from.as(Uint32Array));
+  });
+
+  test("overlapping writes are found however they lie", async () => {
+    using to = shared.device.allocate(4000);
+    using from = shared.device.allocate(100);
+    const ranges = fc.array(fc.record({ toOffset: fc.nat(3900), byteLength: fc.nat(100) }));
+    const property = fc.asyncProperty(ranges, async (list) => {
+      const written = list.flatMap(({ toOffset, byteLength }) => {
+        return Array.from({ length: byteLength }, (_, at) => toOffset + at);
+      });
+      const copying = shared.device.copyBatch(list.map((range) => ({ to, from, ...range })));
+      if (new Set(written).size === written.length) await copying;
+      else await expect(copying).rejects.toThrow("write to the same bytes");
+    });
+    await fc.assert(property, runs(500));
   });
 
   test("one batch can mix directions, and move bytes within a buffer", async () => {

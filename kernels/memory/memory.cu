@@ -1,18 +1,26 @@
 // Copies and fills. Either side of a copy may be pinned memory, which lanes reach over the link.
 #include "../collectives.h"
-#include "contract.h"
 
-KERNEL(4) copyRange(u8* to, const u8* from, u64 length, u32 pieceBytes) {
-  forEachByWarp((length + pieceBytes - 1) / pieceBytes, [&](u64 piece) {
-    u64 start = piece * pieceBytes;
-    warpCopy(to + start, from + start, lesser(length - start, (u64)pieceBytes));
-  });
+INLINE void copyPiece(u8* to, const u8* from, u64 length, u64 piece, u32 pieceBytes) {
+  u64 start = piece * pieceBytes;
+  if (start < length) warpCopy(to + start, from + start, lesser(length - start, (u64)pieceBytes));
 }
 
-KERNEL(4) copyRanges(const CopyJob* jobs, u32 count) {
-  forEachByWarp(count, [&](u32 index) {
-    CopyJob job = jobs[index];
-    warpCopy((u8*)job.to, (const u8*)job.from, job.length);
+KERNEL(4) copyRange(u8* to, const u8* from, u64 length, u32 pieceBytes) {
+  forEachByWarp((length + pieceBytes - 1) / pieceBytes,
+                [&](u64 piece) { copyPiece(to, from, length, piece, pieceBytes); });
+}
+
+// Doubles hold addresses exactly, and JavaScript writes them several times faster than a u64.
+struct CopyJob {
+  double to, from, length;
+};
+
+// The longest job has `pieces` pieces.
+KERNEL(4) copyRanges(const CopyJob* jobs, u64 count, u32 pieces, u32 pieceBytes) {
+  forEachByWarp(count * pieces, [&](u64 task) {
+    CopyJob job = jobs[task / pieces];
+    copyPiece((u8*)(u64)job.to, (const u8*)(u64)job.from, job.length, task % pieces, pieceBytes);
   });
 }
 

@@ -41,7 +41,7 @@ async function readCells(context: ReadContext, stream: Stream, row: Rows): Promi
   const chunks = (await convertColumns(context, stream, row, asText)).map(({ chunk }) => chunk);
   using scope = new Scope();
   for (const buffer of chunks.flatMap(buffersOf)) scope.use(buffer);
-  const cells = chunks.map(({ values }) => values);
+  const cells = chunks.map(({ values }) => values.span);
   const onHost = await downloadAll(context.runtime, cells, context.signal);
   const decoder = new TextDecoder();
   return cells.map((cell) => decoder.decode(onHost.get(cell)));

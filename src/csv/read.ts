@@ -8,7 +8,6 @@ import type { Work } from "../memory/calls.js";
 import { Handle, placeOf } from "../memory/handle.js";
 import { defaultDevice, runtimeOf } from "../memory/open.js";
 import type { Access } from "../memory/ordering.js";
-import { Span } from "../memory/pool/allocation.js";
 import type { Runtime } from "../memory/runtime.js";
 import { Table } from "../table/table.js";
 import type { RecordBatch, Schema } from "../table/types.js";
@@ -74,7 +73,7 @@ function planSource(
   if (input instanceof Handle || isUint8Array(input)) {
     const place = placeOf(runtime, input);
     access.add(place, "read");
-    const unnamed = place instanceof Span && !place.isPinned ? "<device buffer>" : "<bytes>";
+    const unnamed = place.isOrdinary || place.isPinned ? "<bytes>" : "<device buffer>";
     return async () => memorySource(runtime, name ?? unnamed, place);
   }
   const path = input instanceof URL && input.protocol === "file:" ? fileURLToPath(input) : input;

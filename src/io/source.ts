@@ -2,7 +2,7 @@ import { DeviceBuffer } from "../memory/buffer.js";
 import { enqueueDirect } from "../memory/copy/direct.js";
 import { download } from "../memory/copy/download.js";
 import { HostArray } from "../memory/copy/host-array.js";
-import { HostRange, type Place } from "../memory/handle.js";
+import type { HostRange, Place } from "../memory/handle.js";
 import type { Runtime } from "../memory/runtime.js";
 
 interface Source extends AsyncDisposable {
@@ -43,7 +43,7 @@ export function hostSource(runtime: Runtime, name: string, range: HostRange): Re
 
 /** The caller keeps the memory allocated. */
 export function memorySource(runtime: Runtime, name: string, place: Place): ByteSource {
-  if (place instanceof HostRange) return hostSource(runtime, name, place);
+  if (place.isOrdinary) return hostSource(runtime, name, place);
   const size = place.byteLength;
   const buffer = place.isPinned ? undefined : new DeviceBuffer(runtime, place);
   const source: Source = {

@@ -5,7 +5,6 @@ import type { Memory } from "../memory/buffer.js";
 import { placeOf, spanOf } from "../memory/handle.js";
 import { MirroredArray } from "../memory/mirror.js";
 import type { Access } from "../memory/ordering.js";
-import { Span } from "../memory/pool/allocation.js";
 import type { Runtime } from "../memory/runtime.js";
 import { buffersOf, holdColumn } from "../table/chunks.js";
 import { enqueueJoin } from "../table/join.js";
@@ -30,7 +29,7 @@ export function bind(
   if (value === null) return 0;
   if (isColumn(value)) throw new UsageError("a column needs a parameter of the type Column<T>");
   const span = placeOf(runtime, value instanceof MirroredArray ? value.onDevice : value);
-  if (!(span instanceof Span) || (span.isPinned && !runtime.backend.kernelsReachPinned)) {
+  if (span.isOrdinary || (span.isPinned && !runtime.backend.kernelsReachPinned)) {
     throw new UsageError("a kernel cannot reach this memory: upload it first");
   }
   if (span.address % parameter.size !== 0) {

@@ -73,6 +73,10 @@ export class HostRange implements OwnedRange {
     this.address = address ?? addressOf(this.#bytes);
   }
 
+  get isOrdinary(): true {
+    return true;
+  }
+
   get isIntact(): boolean {
     return this.#bytes.length === this.byteLength;
   }

@@ -27,7 +27,7 @@ interface Use extends Touch {
 /** The uses of each allocation or array that may not be complete. */
 const pending = new WeakMap<Owner, Use[]>();
 /** Past this many, the next call waits for them all and stands in for them, so none is slow. */
-const MOST_PENDING = 256;
+const MOST_PENDING = 128;
 
 /** The memory of one call, which stays allocated until this is disposed of. */
 export class Access implements Disposable {
@@ -57,21 +57,20 @@ export class Access implements Disposable {
 
   /** Makes the stream wait for earlier conflicting uses. It fails if what it reads was not written. */
   waitOn(stream: Stream): void {
-    const sharesFailure = new Map<StreamEvent, boolean>();
     for (const [owner, touches] of this.#touches) {
-      const uses = (pending.get(owner) ?? []).filter(({ event }) => !event.isDone);
+      const uses = pending.get(owner) ?? [];
       const isCrowded = uses.length >= MOST_PENDING;
+      let kept = 0;
       for (const use of uses) {
-        const met = touches.filter((touch) => conflict(touch, use));
-        if (met.length === 0 && !isCrowded) continue;
-        const needsResult = use.mode !== "read" && met.some(({ mode }) => mode !== "write");
-        sharesFailure.set(use.event, needsResult || (sharesFailure.get(use.event) ?? false));
+        if (use.event.isDone) continue;
+        const isReplaced = follow(stream, touches, use);
+        if (isCrowded) stream.wait(use.event, false);
+        else if (!isReplaced) uses[kept++] = use;
       }
       if (isCrowded) touches.push({ mode: "write", start: 0, end: Infinity });
-      const isKept = (use: Use): boolean => !touches.some((touch) => replaces(touch, use, stream));
-      pending.set(owner, uses.filter(isKept));
+      if (uses.length === 0) pending.set(owner, uses);
+      uses.length = kept;
     }
-    for (const [event, shares] of sharesFailure) stream.wait(event, shares);
   }
 
   /** Follows `waitOn`. Later calls are ordered after `event`. */
@@ -88,13 +87,19 @@ export class Access implements Disposable {
   }
 }
 
-function conflict(later: Touch, earlier: Touch): boolean {
-  const overlap = later.start < earlier.end && earlier.start < later.end;
-  return overlap && (later.mode !== "read" || earlier.mode !== "read");
-}
-
-/** Whether whatever would wait for `earlier` will wait for `later`, which comes after it. */
-function replaces(later: Touch, earlier: Use, stream: Stream): boolean {
-  if (later.start > earlier.start || later.end < earlier.end) return false;
-  return later.mode !== "read" || (earlier.mode === "read" && earlier.event.stream === stream);
+/**
+ * Waits for `use` if it conflicts. Tells whether whatever would have to wait for it will now wait
+ * for one of `touches` instead.
+ */
+function follow(stream: Stream, touches: readonly Touch[], use: Use): boolean {
+  let isReplaced = false;
+  for (let index = 0; index < touches.length; index++) {
+    const { mode, start, end } = touches[index] as Touch;
+    if (end <= use.start || use.end <= start) continue;
+    const [writes, wrote] = [mode !== "read", use.mode !== "read"];
+    if (writes || wrote) stream.wait(use.event, wrote && mode !== "write");
+    const covers = start <= use.start && use.end <= end;
+    isReplaced ||= covers && (writes || (!wrote && use.event.stream === stream));
+  }
+  return isReplaced;
 }

@@ -1,8 +1,7 @@
 import type { KernelRecord } from "../device/kernels/record.js";
 import { setWide } from "../device/kernels/slots.js";
 import type { Stream } from "../device/stream.js";
-import { type DeviceBuffer, PinnedBuffer } from "./buffer.js";
-import { enqueueDirect } from "./copy/direct.js";
+import type { DeviceBuffer } from "./buffer.js";
 import { MirroredArray } from "./mirror.js";
 import type { Runtime } from "./runtime.js";
 
@@ -21,19 +20,18 @@ export class RecordArray<Field extends string, Wide extends string = never> impl
     const array = new RecordArray(runtime, record, values.length);
     values.forEach((fields, index) => {
       for (const wide of record.wideFields)
-        array.setWide(index, record.at[wide], fields[wide] ?? 0);
+        setWide(array.#words, index * record.words + record.at[wide], fields[wide] ?? 0);
       for (const field of record.fields) array.set(index, record.at[field], fields[field] ?? 0);
     });
     return array;
   }
 
   constructor(
-    private readonly runtime: Runtime,
+    runtime: Runtime,
     private readonly record: KernelRecord<Field, Wide>,
     readonly length: number,
   ) {
-    const span = runtime.pools.records.allocate(4 * length * record.words);
-    this.#mirror = new MirroredArray(new PinnedBuffer(runtime, span), Uint32Array);
+    this.#mirror = MirroredArray.forJobs(runtime, Uint32Array, length * record.words);
     this.onDevice = this.#mirror.onDevice;
     this.#words = this.#mirror.host;
   }
@@ -47,22 +45,18 @@ export class RecordArray<Field extends string, Wide extends string = never> impl
     this.#words[index * this.record.words + at] = value;
   }
 
-  setWide(index: number, at: number, value: number): void {
-    setWide(this.#words, index * this.record.words + at, value);
-  }
-
   read(index: number): Record<Field, number> {
     return this.record.read(this.#words.subarray(index * this.record.words));
   }
 
   /** The host's records must then stay as they are until the stream has passed this point. */
   send(stream: Stream): void {
-    enqueueDirect(this.runtime, stream, this.onDevice.span, this.#mirror.pinned.span);
+    this.#mirror.send(stream);
   }
 
   /** Brings the results of the stream's work to the host, by the stream's next event. */
   bringBack(stream: Stream): void {
-    enqueueDirect(this.runtime, stream, this.#mirror.pinned.span, this.onDevice.span);
+    this.#mirror.bringBack(stream);
   }
 
   fetch(stream: Stream): Promise<void> {

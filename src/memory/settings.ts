@@ -68,7 +68,7 @@ export function threadsFor(kind: Backend["kind"], { threads }: DeviceSettings): 
 }
 
 /** From the sweep in docs/performance.md. */
-const GPU_COPY_KERNEL_THRESHOLD = 0;
+const GPU_COPY_KERNEL_THRESHOLD = 512 * KiB;
 
 export function copyKernelThreshold(backend: Backend, settings: DeviceSettings): number {
   if (!backend.kernelsReachPinned) return 0;

@@ -1,7 +1,7 @@
 // The boundary with apache-arrow.
 import * as arrow from "apache-arrow";
-import type { DeviceBuffer } from "../memory/buffer.js";
 import { downloadAll } from "../memory/copy/download.js";
+import type { Span } from "../memory/pool/allocation.js";
 import type { Runtime } from "../memory/runtime.js";
 import { buffersOf } from "./chunks.js";
 import type { DataType, RecordBatch, Schema } from "./types.js";
@@ -43,7 +43,7 @@ export function toArrowSchema(schema: Schema): arrow.Schema {
 export async function downloadBatches(
   runtime: Runtime,
   schema: arrow.Schema,
-  batches: readonly RecordBatch[],
+  batches: readonly RecordBatch<Span>[],
   signal: AbortSignal,
 ): Promise<arrow.RecordBatch[]> {
   const buffers = batches.flatMap(({ columns }) => columns.flatMap(buffersOf));
@@ -53,10 +53,10 @@ export async function downloadBatches(
 
 function toArrowBatch(
   schema: arrow.Schema,
-  { numRows, columns }: RecordBatch,
-  onHost: Map<DeviceBuffer, Uint8Array>,
+  { numRows, columns }: RecordBatch<Span>,
+  onHost: Map<Span, Uint8Array>,
 ): arrow.RecordBatch {
-  const bytesOf = (buffer?: DeviceBuffer): Uint8Array | undefined => buffer && onHost.get(buffer);
+  const bytesOf = (buffer?: Span): Uint8Array | undefined => buffer && onHost.get(buffer);
   const children = columns.map(({ length, nullCount, validity, offsets, values }, index) =>
     arrow.makeData({
       type: schema.fields[index]?.type,
@@ -74,7 +74,7 @@ function toArrowBatch(
 export async function downloadTable(
   runtime: Runtime,
   schema: Schema,
-  batches: readonly RecordBatch[],
+  batches: readonly RecordBatch<Span>[],
   signal: AbortSignal,
 ): Promise<arrow.Table> {
   const arrowSchema = toArrowSchema(schema);

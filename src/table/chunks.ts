@@ -1,11 +1,13 @@
 // Who owns a chunk's buffers, and for how long.
 import type { Scope } from "../base/lifetime.js";
-import type { DeviceBuffer } from "../memory/buffer.js";
+import { DeviceBuffer } from "../memory/buffer.js";
 import type { Access } from "../memory/ordering.js";
+import type { Span } from "../memory/pool/allocation.js";
+import type { Runtime } from "../memory/runtime.js";
 import type { Column, ColumnBuffers, ColumnChunk, RecordBatch } from "./types.js";
 
-export function buffersOf({ validity, offsets, values }: ColumnBuffers): DeviceBuffer[] {
-  return [validity, offsets, values].filter((buffer): buffer is DeviceBuffer => !!buffer);
+export function buffersOf<Memory>({ validity, offsets, values }: ColumnBuffers<Memory>): Memory[] {
+  return [validity, offsets, values].filter((buffer): buffer is Memory => !!buffer);
 }
 
 export function disposeChunk({ validity, offsets, values }: ColumnBuffers): void {
@@ -14,35 +16,48 @@ export function disposeChunk({ validity, offsets, values }: ColumnBuffers): void
   values.dispose();
 }
 
-/** The same memory, through references of its own. */
-export function shareChunk<Chunk extends ColumnBuffers>(chunk: Chunk): Chunk {
-  // Checked first, so that a disposed buffer leaves no reference to the others behind.
-  for (const buffer of buffersOf(chunk)) void buffer.span;
-  const { validity, offsets, values } = chunk;
+export function ownedBy(scope: Scope, chunk: ColumnChunk): ColumnChunk {
+  scope.use({ [Symbol.dispose]: () => disposeChunk(chunk) });
+  return chunk;
+}
+
+/** Where the chunk's memory is. Unlike its buffers, this outlasts the caller disposing of them. */
+export function spansOf(chunk: ColumnChunk): ColumnChunk<Span> {
+  const { length, nullCount, validity, offsets, values } = chunk;
   return {
-    ...chunk,
-    validity: validity?.slice(),
-    offsets: offsets?.slice(),
-    values: values.slice(),
+    length,
+    nullCount,
+    validity: validity?.span,
+    offsets: offsets?.span,
+    values: values.span,
   };
 }
 
-/** For a call that reads the chunk: its caller may dispose of the original before the call ends. */
-export function holdChunk<Chunk extends ColumnBuffers>(access: Access, chunk: Chunk): Chunk {
-  const held = shareChunk(chunk);
-  for (const buffer of buffersOf(held)) access.add(access.held.use(buffer).span, "read");
-  return held;
+/** The same memory, through new references. */
+export function shareChunk(runtime: Runtime, chunk: ColumnChunk<Span>): ColumnChunk {
+  const { length, nullCount, validity, offsets, values } = chunk;
+  return {
+    length,
+    nullCount,
+    validity: validity && new DeviceBuffer(runtime, validity),
+    offsets: offsets && new DeviceBuffer(runtime, offsets),
+    values: new DeviceBuffer(runtime, values),
+  };
 }
 
-export function holdBatch(access: Access, { numRows, columns }: RecordBatch): RecordBatch {
+/** Declares that a call reads the chunk, which keeps its memory until the call ends. */
+export function holdChunk(access: Access, chunk: ColumnChunk): ColumnChunk<Span> {
+  const spans = spansOf(chunk);
+  if (spans.validity) access.add(spans.validity, "read");
+  if (spans.offsets) access.add(spans.offsets, "read");
+  access.add(spans.values, "read");
+  return spans;
+}
+
+export function holdBatch(access: Access, { numRows, columns }: RecordBatch): RecordBatch<Span> {
   return { numRows, columns: columns.map((chunk) => holdChunk(access, chunk)) };
 }
 
-export function holdColumn(access: Access, column: Column): Column {
+export function holdColumn(access: Access, column: Column): Column<Span> {
   return { ...column, chunks: column.chunks.map((chunk) => holdChunk(access, chunk)) };
-}
-
-export function ownedBy(scope: Scope, chunk: ColumnChunk): ColumnChunk {
-  for (const buffer of buffersOf(chunk)) scope.use(buffer);
-  return chunk;
 }

@@ -1,7 +1,8 @@
 import { UsageError } from "../base/errors.js";
 import { Scope } from "../base/lifetime.js";
 import { excerpt } from "../base/text.js";
-import type { DeviceBuffer } from "../memory/buffer.js";
+import { DeviceBuffer } from "../memory/buffer.js";
+import type { Span } from "../memory/pool/allocation.js";
 import type { Runtime } from "../memory/runtime.js";
 import { NONE } from "./kernels.js";
 import { type Moved, Moves, type Room } from "./moves.js";
@@ -16,7 +17,7 @@ import {
 /** A range of a column's rows. */
 export interface Cut {
   readonly field: Field;
-  readonly buffers: ColumnBuffers;
+  readonly buffers: ColumnBuffers<Span>;
   readonly start: number;
   readonly length: number;
 }
@@ -32,7 +33,7 @@ interface Planned {
  */
 export async function cutChunks(runtime: Runtime, cuts: readonly Cut[]): Promise<ColumnChunk[]> {
   const moves = new Moves();
-  const makers = cuts.map((cut) => planCut(moves, cut));
+  const makers = cuts.map((cut) => planCut(runtime, moves, cut));
   await using stream = runtime.stream();
   using moved = moves.enqueue(runtime, stream);
   moved.bits.bringBack(stream);
@@ -45,15 +46,16 @@ export async function cutChunks(runtime: Runtime, cuts: readonly Cut[]): Promise
 }
 
 function planCut(
+  runtime: Runtime,
   moves: Moves,
   { field, buffers, start, length }: Cut,
 ): (moved: Moved, made: Scope) => ColumnChunk {
   const rows = { toRow: 0, fromRow: start, count: length };
-  const planBits = (from: DeviceBuffer): Planned => {
+  const planBits = (from: Span): Planned => {
     const room = moves.roomForBits(length);
     return { room, move: moves.addBits({ ...rows, to: room, from }) };
   };
-  const planOffsets = (from: DeviceBuffer): Planned => {
+  const planOffsets = (from: Span): Planned => {
     const room = moves.roomForOffsets(length);
     const textBytes = Math.min(buffers.values.byteLength, MOST_TEXT_BYTES);
     return { room, move: moves.addOffsets({ ...rows, to: room, from, base: 0, textBytes }) };
@@ -81,7 +83,9 @@ function planCut(
       nullCount,
       validity: validity && nullCount > 0 ? take(validity) : undefined,
       offsets: offsets && take(offsets),
-      values: bools ? take(bools) : made.use(buffers.values.slice(first, last)),
+      values: bools
+        ? take(bools)
+        : made.use(new DeviceBuffer(runtime, buffers.values.part(first, last - first))),
     };
   };
 }

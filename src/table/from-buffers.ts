@@ -6,6 +6,7 @@ import { DeviceBuffer } from "../memory/buffer.js";
 import { CALL_OPTIONS, type CallOptions, type Work } from "../memory/calls.js";
 import { spanOf } from "../memory/handle.js";
 import type { Access } from "../memory/ordering.js";
+import type { Span } from "../memory/pool/allocation.js";
 import { RecordArray } from "../memory/record-array.js";
 import type { Runtime } from "../memory/runtime.js";
 import { buffersOf, holdChunk, ownedBy } from "./chunks.js";
@@ -48,7 +49,11 @@ export function tableFromBuffers(
     for (const column of columns) checkColumn(runtime, column);
     requireDistinctNames(columns);
     const numRows = rowCount(columns, options.numRows);
-    const held = columns.map((column) => holdChunk(access, column));
+    const held = columns.map(({ name, type, ...buffers }) => ({
+      name,
+      type,
+      ...holdChunk(access, { ...buffers, length: numRows, nullCount: 0 }),
+    }));
     return () => build(runtime, held, numRows);
   };
   return runtime.calls.run(options, plan, OPTIONS);
@@ -104,7 +109,11 @@ function rowCount(columns: readonly BufferColumn[], given: number | undefined): 
   return numRows;
 }
 
-async function build(runtime: Runtime, columns: BufferColumn[], numRows: number): Promise<Table> {
+async function build(
+  runtime: Runtime,
+  columns: (Field & ColumnBuffers<Span>)[],
+  numRows: number,
+): Promise<Table> {
   const ranges = [...rangesOf(numRows, BATCH_ROWS)];
   const cuts = ranges.flatMap(({ offset, length }) =>
     columns.map((column) => ({ field: column, buffers: column, start: offset, length })),

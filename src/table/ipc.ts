@@ -1,5 +1,6 @@
 import { AsyncByteQueue, RecordBatchFileWriter, RecordBatchStreamWriter } from "apache-arrow";
 import { downloadBatches, toArrowSchema } from "./arrow.js";
+import { spansOf } from "./chunks.js";
 import type { Table } from "./table.js";
 
 export type IpcFormat = "file" | "stream";
@@ -23,7 +24,8 @@ export async function* encodeIpc(
   const sink = new Collector();
   const writer = format === "file" ? new RecordBatchFileWriter() : new RecordBatchStreamWriter();
   writer.reset(sink, schema);
-  for (const batch of table.batches) {
+  for (const { numRows, columns } of table.batches) {
+    const batch = { numRows, columns: columns.map(spansOf) };
     const [onHost] = await downloadBatches(table.runtime, schema, [batch], signal);
     writer.write(onHost);
     yield sink.pending.splice(0);

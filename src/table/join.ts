@@ -3,6 +3,7 @@ import { UsageError } from "../base/errors.js";
 import { excerpt } from "../base/text.js";
 import type { Stream } from "../device/stream.js";
 import { CopyList } from "../memory/copy/copy-list.js";
+import type { Span } from "../memory/pool/allocation.js";
 import type { Runtime } from "../memory/runtime.js";
 import { shareChunk } from "./chunks.js";
 import { Moves, type Room } from "./moves.js";
@@ -12,9 +13,9 @@ import { type Column, type ColumnChunk, MOST_TEXT_BYTES } from "./types.js";
  * The whole column as one chunk, which is complete once the stream gets here. The caller keeps the
  * column allocated until then.
  */
-export function enqueueJoin(runtime: Runtime, stream: Stream, column: Column): ColumnChunk {
+export function enqueueJoin(runtime: Runtime, stream: Stream, column: Column<Span>): ColumnChunk {
   const { name, type, length, nullCount, chunks } = column;
-  if (chunks.length === 1) return shareChunk(chunks[0] as ColumnChunk);
+  if (chunks.length === 1) return shareChunk(runtime, chunks[0] as ColumnChunk<Span>);
   const valueBytes = chunks.reduce((bytes, { values }) => bytes + values.byteLength, 0);
   if (type === "utf8" && valueBytes > MOST_TEXT_BYTES) {
     throw new UsageError(
@@ -27,7 +28,7 @@ export function enqueueJoin(runtime: Runtime, stream: Stream, column: Column): C
   const offsets = type === "utf8" ? moves.roomForOffsets(length) : undefined;
   const bools = type === "bool" ? moves.roomForBits(length) : undefined;
   using values = bools ? undefined : runtime.allocate(valueBytes);
-  const copies = new CopyList(runtime);
+  using copies = new CopyList(runtime, chunks.length);
   let [toRow, base] = [0, 0];
   for (const chunk of chunks) {
     const rows = { toRow, fromRow: 0, count: chunk.length };
@@ -37,10 +38,11 @@ export function enqueueJoin(runtime: Runtime, stream: Stream, column: Column): C
       moves.addOffsets({ ...rows, to: offsets, from: chunk.offsets, base, textBytes });
     }
     if (bools) moves.addBits({ ...rows, to: bools, from: chunk.values });
-    if (values) copies.add(values.span, base, chunk.values.span, 0, textBytes);
+    if (values) copies.add(values.span, base, chunk.values, 0, textBytes);
     toRow += chunk.length;
     base += textBytes;
   }
+  if (values) stream.keep(values.retain());
   copies.enqueue(stream);
   using moved = moves.enqueue(runtime, stream);
   return {

@@ -3,6 +3,7 @@ import { Scope } from "../base/lifetime.js";
 import type { Stream } from "../device/stream.js";
 import type { DeviceBuffer } from "../memory/buffer.js";
 import { enqueueFill, ZEROS } from "../memory/copy/fill.js";
+import type { Span } from "../memory/pool/allocation.js";
 import { RecordArray } from "../memory/record-array.js";
 import type { Runtime } from "../memory/runtime.js";
 import { BITS_JOB, launchJobs, NONE, OFFSETS_JOB } from "./kernels.js";
@@ -22,9 +23,9 @@ interface Move {
 }
 
 /** Without a source, the bits are all set. */
-type BitsMove = Move & { readonly from: DeviceBuffer | undefined };
+type BitsMove = Move & { readonly from: Span | undefined };
 type OffsetsMove = Move & {
-  readonly from: DeviceBuffer;
+  readonly from: Span;
   /** What the first offset becomes. */
   readonly base: number;
   readonly textBytes: number;

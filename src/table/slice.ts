@@ -1,3 +1,4 @@
+import type { Span } from "../memory/pool/allocation.js";
 import type { Runtime } from "../memory/runtime.js";
 import { shareChunk } from "./chunks.js";
 import { cutChunks } from "./cut.js";
@@ -5,7 +6,7 @@ import type { ColumnChunk, RecordBatch, Schema } from "./types.js";
 
 /** Some rows of a batch. */
 export interface RowRange {
-  readonly batch: RecordBatch;
+  readonly batch: RecordBatch<Span>;
   readonly start: number;
   readonly length: number;
 }
@@ -21,12 +22,14 @@ export async function sliceBatches(
     .filter((range) => !isWhole(range))
     .flatMap(({ batch, start, length }) =>
       schema.map((field, index) => {
-        return { field, buffers: batch.columns[index] as ColumnChunk, start, length };
+        return { field, buffers: batch.columns[index] as ColumnChunk<Span>, start, length };
       }),
     );
   const chunks = cuts.length > 0 ? await cutChunks(runtime, cuts) : [];
   return ranges.map((range) => ({
     numRows: range.length,
-    columns: isWhole(range) ? range.batch.columns.map(shareChunk) : chunks.splice(0, schema.length),
+    columns: isWhole(range)
+      ? range.batch.columns.map((chunk) => shareChunk(runtime, chunk))
+      : chunks.splice(0, schema.length),
   }));
 }

@@ -1,6 +1,5 @@
-import { Scope } from "../base/lifetime.js";
-import type { DeviceBuffer } from "../memory/buffer.js";
 import { download, downloadAll } from "../memory/copy/download.js";
+import type { Span } from "../memory/pool/allocation.js";
 import { RecordArray } from "../memory/record-array.js";
 import type { Runtime } from "../memory/runtime.js";
 import {
@@ -35,13 +34,12 @@ const MS_PER_DAY = 86_400_000;
 /** Every column has the same number of chunks. */
 export async function computeStats(
   runtime: Runtime,
-  columns: readonly Column[],
+  columns: readonly Column<Span>[],
   signal: AbortSignal,
 ): Promise<ColumnStats[]> {
   const slots = await summarize(runtime, columns, signal);
-  using scope = new Scope();
   const extremes = columns.map((column, index) =>
-    column.type === "utf8" ? locateTexts(column, slots[index], scope) : [],
+    column.type === "utf8" ? locateTexts(column, slots[index]) : [],
   );
   const onHost = await downloadAll(runtime, extremes.flat(), signal);
   const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
@@ -65,7 +63,7 @@ export async function computeStats(
 /** Each column's summary, as kernels/table/summaries.h lays it out. None if there are no rows. */
 async function summarize(
   runtime: Runtime,
-  columns: readonly Column[],
+  columns: readonly Column<Span>[],
   signal: AbortSignal,
 ): Promise<DataView[]> {
   const chunkCount = columns[0]?.chunks.length ?? 0;
@@ -126,13 +124,13 @@ function readFloats(slot: DataView, count: number): Summary {
 type Triple = [number, number, number];
 
 /** The least and the greatest text, if there is any. */
-function locateTexts({ chunks }: Column, slot: DataView | undefined, scope: Scope): DeviceBuffer[] {
+function locateTexts({ chunks }: Column<Span>, slot: DataView | undefined): Span[] {
   if (!slot || slot.getBigUint64(0, true) === 0n) return [];
   return [0, 16].map((at) => {
     const [address, length] = [Number(slot.getBigUint64(at, true)), slot.getUint32(at + 8, true)];
-    const holds = ({ values }: ColumnChunk): boolean =>
+    const holds = ({ values }: ColumnChunk<Span>): boolean =>
       values.address <= address && address + length <= values.address + values.byteLength;
-    const { values } = chunks.find(holds) as ColumnChunk;
-    return scope.use(values.slice(address - values.address, address - values.address + length));
+    const { values } = chunks.find(holds) as ColumnChunk<Span>;
+    return values.part(address - values.address, length);
   });
 }

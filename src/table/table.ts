@@ -1,11 +1,11 @@
 import type { Table as ArrowTable } from "apache-arrow";
 import { requireInteger, shown, UsageError } from "../base/errors.js";
-import { Scope } from "../base/lifetime.js";
 import { excerpt } from "../base/text.js";
 import { CALL_OPTIONS, type CallOptions, type Enqueue } from "../memory/calls.js";
 import type { Access } from "../memory/ordering.js";
+import type { Span } from "../memory/pool/allocation.js";
 import type { Runtime } from "../memory/runtime.js";
-import { disposeChunk, holdBatch, holdColumn, ownedBy, shareChunk } from "./chunks.js";
+import { disposeChunk, holdBatch, holdColumn, shareChunk, spansOf } from "./chunks.js";
 import { enqueueJoin } from "./join.js";
 import { type RowRange, sliceBatches } from "./slice.js";
 import { type ColumnStats, computeStats } from "./stats.js";
@@ -59,12 +59,15 @@ export class Table implements Disposable {
     const indices = keys.map((key) => this.#indexOf(key));
     const schema = indices.map((index) => this.schema[index] as Field);
     requireDistinctNames(schema);
-    using made = new Scope();
-    const batches = this.batches.map(({ numRows, columns }) => ({
+    // All are looked at first, so that a disposed buffer leaves no reference to the others behind.
+    const chosen = this.batches.map(({ numRows, columns }) => ({
       numRows,
-      columns: indices.map((index) => ownedBy(made, shareChunk(columns[index] as ColumnChunk))),
+      spans: indices.map((index) => spansOf(columns[index] as ColumnChunk)),
     }));
-    made.move();
+    const batches = chosen.map(({ numRows, spans }) => ({
+      numRows,
+      columns: spans.map((chunk) => shareChunk(this.runtime, chunk)),
+    }));
     return new Table(this.runtime, schema, batches);
   }
 
@@ -88,7 +91,7 @@ export class Table implements Disposable {
 
   /** The column in one set of buffers. It is copied only if the table has several batches. */
   contiguous(key: string | number, options: CallOptions = {}): Promise<ContiguousColumn> {
-    let column: Column;
+    let column: Column<Span>;
     let chunk: ColumnChunk | undefined;
     const plan = (access: Access): Enqueue => {
       column = holdColumn(access, this.column(key));

@@ -33,31 +33,31 @@ export interface Field {
 export type Schema = readonly Field[];
 
 /** A column's memory, in Arrow's layout. */
-export interface ColumnBuffers {
+export interface ColumnBuffers<Memory = DeviceBuffer> {
   /** A bit for each row, set where there is a value. Absent if there are no nulls. */
-  readonly validity?: DeviceBuffer;
+  readonly validity?: Memory;
   /** For utf8: 32-bit positions in `values`, one more than there are rows. */
-  readonly offsets?: DeviceBuffer;
-  readonly values: DeviceBuffer;
+  readonly offsets?: Memory;
+  readonly values: Memory;
 }
 
 /** One batch of one column. Its offsets run from 0 to the end of its values. */
-export interface ColumnChunk extends ColumnBuffers {
+export interface ColumnChunk<Memory = DeviceBuffer> extends ColumnBuffers<Memory> {
   readonly length: number;
   readonly nullCount: number;
 }
 
-export interface RecordBatch {
+export interface RecordBatch<Memory = DeviceBuffer> {
   readonly numRows: number;
   /** In the schema's order. */
-  readonly columns: readonly ColumnChunk[];
+  readonly columns: readonly ColumnChunk<Memory>[];
 }
 
-export interface Column extends Field {
+export interface Column<Memory = DeviceBuffer> extends Field {
   readonly length: number;
   readonly nullCount: number;
   /** One for each of the table's batches. Their buffers belong to the table. */
-  readonly chunks: readonly ColumnChunk[];
+  readonly chunks: readonly ColumnChunk<Memory>[];
 }
 
 export function requireDistinctNames(schema: Schema): void {

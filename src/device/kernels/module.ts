@@ -18,7 +18,7 @@ const KERNEL_FOLDER = new URL("../../../kernels/", import.meta.url);
 export function shippedModule<const Name extends string>(
   name: string,
   kernels: readonly Name[],
-  generated: () => Record<string, string>,
+  generated: () => Record<string, string> = () => ({}),
 ): KernelModule<Name> {
   let source: string | undefined;
   const assemble = (): string =>

@@ -1,13 +1,12 @@
 import { requireInteger, requireKnownOptions, UsageError } from "../../base/errors.js";
-import { ascendingOrder } from "../../base/order.js";
 import type { Memory } from "../buffer.js";
 import type { Enqueue } from "../calls.js";
 import { type Place, placeOf } from "../handle.js";
 import type { Access, Mode } from "../ordering.js";
-import { Span } from "../pool/allocation.js";
 import type { Runtime } from "../runtime.js";
 import { CopyList } from "./copy-list.js";
 import { copyOrdinary } from "./host-array.js";
+import { requireDistinctWrites, requireUnwrittenReads } from "./overlap.js";
 import { type Crossing, crossingOf } from "./staging.js";
 
 export interface BatchedCopy {
@@ -24,11 +23,12 @@ const FIELDS = ["to", "from", "toOffset", "fromOffset", "byteLength"];
 /** The sources or the destinations of a batch. Neighbours mostly name the same memory. */
 class Side {
   readonly addresses: Float64Array;
+  /** The bounds of the addresses that have been declared. */
   least = Infinity;
   past = 0;
   #memory: Memory | undefined;
   #place: Place | undefined;
-  #start = Infinity;
+  #start = 0;
   #end = 0;
 
   constructor(
@@ -41,12 +41,7 @@ class Side {
   }
 
   placeOf(memory: Memory): Place {
-    if (memory !== this.#memory || !this.#place) {
-      this.declare();
-      this.#place = placeOf(this.runtime, memory);
-      this.#memory = memory;
-    }
-    return this.#place;
+    return (memory === this.#memory && this.#place) || this.#moveTo(memory);
   }
 
   /** Copy `index` touches this range of the last place. */
@@ -62,9 +57,60 @@ class Side {
     this.access.addRange(owner, offset + this.#start, offset + this.#end, this.mode);
     this.least = Math.min(this.least, address + this.#start);
     this.past = Math.max(this.past, address + this.#end);
-    this.#start = Infinity;
-    this.#end = 0;
   }
+
+  #moveTo(memory: Memory): Place {
+    this.declare();
+    this.#place = placeOf(this.runtime, memory);
+    this.#memory = memory;
+    this.#start = this.#place.byteLength;
+    this.#end = 0;
+    return this.#place;
+  }
+}
+
+class Batch {
+  readonly writes: Side;
+  readonly reads: Side;
+  readonly lengths: Float64Array;
+  readonly direct: CopyList;
+  readonly crossings: Crossing[] = [];
+
+  constructor(runtime: Runtime, access: Access, count: number) {
+    this.writes = new Side(runtime, access, "write", count);
+    this.reads = new Side(runtime, access, "read", count);
+    this.lengths = new Float64Array(count);
+    this.direct = access.held.use(new CopyList(runtime, count));
+  }
+
+  /** This runs for each of many thousand copies, so it allocates nothing. */
+  add(index: number, copy: BatchedCopy): void {
+    if (!hasOnlyFields(copy)) requireKnownOptions(copy, FIELDS);
+    const to = this.writes.placeOf(copy.to);
+    const from = this.reads.placeOf(copy.from);
+    const toOffset = requireInteger("toOffset", copy.toOffset ?? 0, 0, to.byteLength);
+    const fromOffset = requireInteger("fromOffset", copy.fromOffset ?? 0, 0, from.byteLength);
+    const rest = from.byteLength - fromOffset;
+    const most = Math.min(rest, to.byteLength - toOffset);
+    const length = requireInteger("byteLength", copy.byteLength ?? rest, 0, most);
+    this.lengths[index] = length;
+    this.writes.touch(index, toOffset, length);
+    this.reads.touch(index, fromOffset, length);
+    if (to.isOrdinary || from.isOrdinary) {
+      this.crossings.push(crossingOf(to.part(toOffset, length), from.part(fromOffset, length)));
+    } else {
+      this.direct.add(to, toOffset, from, fromOffset, length);
+    }
+  }
+}
+
+// Several times faster than looking each key up in a list.
+function hasOnlyFields(copy: BatchedCopy): boolean {
+  for (const key in copy) {
+    const isOffset = key === "toOffset" || key === "fromOffset";
+    if (!(key === "to" || key === "from" || isOffset || key === "byteLength")) return false;
+  }
+  return typeof copy === "object" && copy !== null;
 }
 
 export function planBatch(
@@ -73,71 +119,24 @@ export function planBatch(
   copies: readonly BatchedCopy[],
 ): Enqueue {
   if (!Array.isArray(copies)) throw new UsageError("copyBatch takes an array of copies");
-  const writes = new Side(runtime, access, "write", copies.length);
-  const reads = new Side(runtime, access, "read", copies.length);
-  const lengths = new Float64Array(copies.length);
-  const direct = new CopyList(runtime);
-  const crossings: Crossing[] = [];
-
+  const batch = new Batch(runtime, access, copies.length);
   let index = 0;
   try {
-    for (; index < copies.length; index++) {
-      const copy = copies[index] as BatchedCopy;
-      requireKnownOptions(copy, FIELDS);
-      const [to, from] = [writes.placeOf(copy.to), reads.placeOf(copy.from)];
-      const toOffset = requireInteger("toOffset", copy.toOffset ?? 0, 0, to.byteLength);
-      const fromOffset = requireInteger("fromOffset", copy.fromOffset ?? 0, 0, from.byteLength);
-      const rest = from.byteLength - fromOffset;
-      const most = Math.min(rest, to.byteLength - toOffset);
-      const length = requireInteger("byteLength", copy.byteLength ?? rest, 0, most);
-      lengths[index] = length;
-      writes.touch(index, toOffset, length);
-      reads.touch(index, fromOffset, length);
-      if (to instanceof Span && from instanceof Span) {
-        direct.add(to, toOffset, from, fromOffset, length);
-      } else {
-        crossings.push(crossingOf(to.part(toOffset, length), from.part(fromOffset, length)));
-      }
-    }
+    for (; index < copies.length; index++) batch.add(index, copies[index]);
   } catch (cause) {
     if (!(cause instanceof UsageError)) throw cause;
     throw new UsageError(`copy ${index}: ${cause.message}`, { cause });
   }
+
+  const { writes, reads, lengths, direct, crossings } = batch;
   writes.declare();
   reads.declare();
-  requireIndependent(writes, reads, lengths);
-
+  const writers = requireDistinctWrites(writes.addresses, lengths);
+  if (reads.least < writes.past && writes.least < reads.past) {
+    requireUnwrittenReads(reads.addresses, writes.addresses, lengths, writers);
+  }
   return (stream, signal) => {
     direct.enqueue(stream);
     if (crossings.length > 0) stream.runOnHost([], () => copyOrdinary(runtime, crossings, signal));
   };
-}
-
-/** The copies run at once, so the result of an overlap would be left to chance. */
-function requireIndependent(writes: Side, reads: Side, lengths: Float64Array): void {
-  const { addresses } = writes;
-  const endOf = (index: number): number =>
-    (addresses[index] as number) + (lengths[index] as number);
-  const order = ascendingOrder(addresses);
-  let [count, end] = [0, 0];
-  for (const index of order) {
-    if (lengths[index] === 0) continue;
-    if ((addresses[index] as number) < end) {
-      throw new UsageError(`copies ${order[count - 1]} and ${index} write to the same bytes`);
-    }
-    end = endOf(index);
-    order[count++] = index;
-  }
-  if (reads.past <= writes.least || writes.past <= reads.least) return;
-
-  let rank = 0;
-  for (const index of ascendingOrder(reads.addresses)) {
-    const start = reads.addresses[index] as number;
-    while (rank < count && endOf(order[rank] as number) <= start) rank++;
-    const writer = order[rank] as number;
-    const length = lengths[index] as number;
-    if (rank < count && length > 0 && (addresses[writer] as number) < start + length) {
-      throw new UsageError(`copy ${writer} writes to bytes that copy ${index} reads`);
-    }
-  }
 }

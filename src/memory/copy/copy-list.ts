@@ -1,64 +1,75 @@
 import { KiB } from "../../base/bytes.js";
 import { blocksForWarps } from "../../device/grid.js";
 import type { Stream } from "../../device/stream.js";
-import type { Allocation, Span } from "../pool/allocation.js";
-import { RecordArray } from "../record-array.js";
+import { MirroredArray } from "../mirror.js";
+import type { Span } from "../pool/allocation.js";
 import type { Runtime } from "../runtime.js";
 import { enqueueDirect } from "./direct.js";
-import { COPY_JOB, MEMORY_MODULE } from "./kernels.js";
+import { MEMORY_MODULE } from "./kernels.js";
 
 /** From this size on, a submission of its own costs a copy little. */
-const LARGE_BYTES = 512 * KiB;
+const LARGE_BYTES = 256 * KiB;
 /** What one warp copies. */
-const JOB_BYTES = 8 * KiB;
+const PIECE_BYTES = 8 * KiB;
+/** As CopyJob in kernels/memory/memory.cu. */
+const NUMBERS_PER_JOB = 3;
 
-const { at } = COPY_JOB;
+const NO_JOBS = new Float64Array(0);
 
 /** Independent copies between device or pinned memory. One kernel does all the small ones. */
-export class CopyList {
-  /** The destination, source and length of each job. */
-  readonly #jobs: number[] = [];
+export class CopyList implements Disposable {
   readonly #alone: [to: Span, from: Span][] = [];
-  readonly #owners = new Set<Allocation>();
-  #lastTo: Span | undefined;
-  #lastFrom: Span | undefined;
-  #bytes = 0;
+  readonly #largeBytes: number;
+  #mirror: MirroredArray<Float64Array> | undefined;
+  #jobs: Float64Array = NO_JOBS;
+  #count = 0;
+  #longest = 0;
 
-  constructor(private readonly runtime: Runtime) {}
+  constructor(
+    private readonly runtime: Runtime,
+    private readonly capacity: number,
+  ) {
+    this.#largeBytes = capacity > 1 && runtime.backend.kernelsReachPinned ? LARGE_BYTES : 0;
+  }
 
   add(to: Span, toOffset: number, from: Span, fromOffset: number, byteLength: number): void {
-    if (byteLength >= LARGE_BYTES || !this.runtime.backend.kernelsReachPinned) {
+    if (byteLength >= this.#largeBytes) {
       this.#alone.push([to.part(toOffset, byteLength), from.part(fromOffset, byteLength)]);
       return;
     }
-    if (to !== this.#lastTo) this.#owners.add(to.owner);
-    if (from !== this.#lastFrom) this.#owners.add(from.owner);
-    this.#lastTo = to;
-    this.#lastFrom = from;
-    this.#bytes += byteLength;
-    for (let done = 0; done < byteLength; done += JOB_BYTES) {
-      const length = Math.min(JOB_BYTES, byteLength - done);
-      this.#jobs.push(to.address + toOffset + done, from.address + fromOffset + done, length);
-    }
+    const at = NUMBERS_PER_JOB * this.#count++;
+    const jobs = at === 0 ? this.#allocate() : this.#jobs;
+    jobs[at] = to.address + toOffset;
+    jobs[at + 1] = from.address + fromOffset;
+    jobs[at + 2] = byteLength;
+    if (byteLength > this.#longest) this.#longest = byteLength;
   }
 
+  /** The caller keeps the memory of both sides allocated until the stream is done. */
   enqueue(stream: Stream): void {
     const { runtime } = this;
-    const numbers = this.#jobs;
-    if (numbers.length > 0) {
-      using jobs = new RecordArray(runtime, COPY_JOB, numbers.length / 3);
-      for (let job = 0; job < jobs.length; job++) {
-        jobs.setWide(job, at.to, numbers[3 * job] as number);
-        jobs.setWide(job, at.from, numbers[3 * job + 1] as number);
-        jobs.set(job, at.length, numbers[3 * job + 2] as number);
-      }
+    if (this.#mirror && this.#longest > 0) {
       runtime.copies.batch++;
-      jobs.send(stream);
-      const blocks = blocksForWarps(runtime.backend.geometry, jobs.length);
-      const kernel = runtime.kernel(MEMORY_MODULE, "copyRanges");
-      stream.launch(kernel, { blocks, bytes: this.#bytes / 8 }, [jobs.onDevice, jobs.length]);
-      for (const owner of this.#owners) stream.keep(owner.retain());
+      this.#mirror.send(stream);
+      const pieces = Math.ceil(this.#longest / PIECE_BYTES);
+      const blocks = blocksForWarps(runtime.backend.geometry, this.#count * pieces);
+      stream.launch(
+        runtime.kernel(MEMORY_MODULE, "copyRanges"),
+        { blocks, bytes: (this.#count * this.#longest) / 8 },
+        [this.#mirror.onDevice, this.#count, pieces, PIECE_BYTES],
+      );
     }
     for (const [to, from] of this.#alone) enqueueDirect(runtime, stream, to, from);
+  }
+
+  [Symbol.dispose](): void {
+    this.#mirror?.dispose();
+  }
+
+  #allocate(): Float64Array {
+    const length = NUMBERS_PER_JOB * this.capacity;
+    this.#mirror = MirroredArray.forJobs(this.runtime, Float64Array, length);
+    this.#jobs = this.#mirror.host;
+    return this.#jobs;
   }
 }

@@ -3,7 +3,6 @@ import type { Memory } from "../buffer.js";
 import type { CallOptions, Enqueue } from "../calls.js";
 import { type Place, placeOf } from "../handle.js";
 import type { Access } from "../ordering.js";
-import { Span } from "../pool/allocation.js";
 import type { Runtime } from "../runtime.js";
 import { enqueueDirect } from "./direct.js";
 import { copyOrdinary } from "./host-array.js";
@@ -32,7 +31,7 @@ export function planCopy(runtime: Runtime, access: Access, room: Place, from: Pl
   }
   access.add(from, "read");
   access.add(to, "write");
-  if (to instanceof Span && from instanceof Span) {
+  if (!to.isOrdinary && !from.isOrdinary) {
     return (stream) => enqueueDirect(runtime, stream, to, from);
   }
   const crossing = crossingOf(to, from);

@@ -2,7 +2,6 @@
 import { constants } from "node:buffer";
 import { formatBytes, GiB, KiB } from "../../base/bytes.js";
 import { OutOfMemoryError, UsageError } from "../../base/errors.js";
-import type { DeviceBuffer } from "../buffer.js";
 import { HostRange } from "../handle.js";
 import { Span } from "../pool/allocation.js";
 import type { Runtime } from "../runtime.js";
@@ -40,12 +39,11 @@ const RUN_ALIGNMENT = 8;
 /** Downloads many buffers in few copies. The results may share their ArrayBuffers. */
 export async function downloadAll(
   runtime: Runtime,
-  buffers: readonly DeviceBuffer[],
+  wanted: readonly Span[],
   signal: AbortSignal,
-): Promise<Map<DeviceBuffer, Uint8Array>> {
-  const runs: { members: DeviceBuffer[]; first: Span; start: number; end: number }[] = [];
-  for (const buffer of buffers.toSorted((a, b) => a.address - b.address)) {
-    const { span } = buffer;
+): Promise<Map<Span, Uint8Array>> {
+  const runs: { members: Span[]; first: Span; start: number; end: number }[] = [];
+  for (const span of wanted.toSorted((a, b) => a.address - b.address)) {
     const end = span.offset + span.byteLength;
     const run = runs.at(-1);
     if (
@@ -53,20 +51,20 @@ export async function downloadAll(
       span.offset <= run.end + LARGEST_GAP_BYTES &&
       end - run.start <= LONGEST_RUN_BYTES
     ) {
-      run.members.push(buffer);
+      run.members.push(span);
       run.end = Math.max(run.end, end);
     } else {
       const start = span.offset - (span.offset % RUN_ALIGNMENT);
-      runs.push({ members: [buffer], first: span, start, end });
+      runs.push({ members: [span], first: span, start, end });
     }
   }
 
   const spans = runs.map(({ first, start, end }) => new Span(first.owner, start, end - start));
   const arrays = await downloadSpans(runtime, spans, signal);
-  const onHost = new Map<DeviceBuffer, Uint8Array>();
+  const onHost = new Map<Span, Uint8Array>();
   runs.forEach(({ members, start }, index) => {
     for (const member of members) {
-      const at = member.span.offset - start;
+      const at = member.offset - start;
       onHost.set(member, (arrays[index] as Uint8Array).subarray(at, at + member.byteLength));
     }
   });
@@ -78,7 +76,8 @@ function allocateOnHost(byteLength: number): Uint8Array {
     throw new UsageError(`${formatBytes(byteLength)} do not fit one Uint8Array: download slices`);
   }
   try {
-    return new Uint8Array(byteLength);
+    // Every byte is about to be written, and zeroing them would take one thread longer than that.
+    return new Uint8Array(Buffer.allocUnsafeSlow(byteLength).buffer);
   } catch (cause) {
     throw new OutOfMemoryError(`out of host memory: ${formatBytes(byteLength)} is needed`, {
       cause,

@@ -6,7 +6,7 @@ import { setImmediate } from "node:timers/promises";
 /** PRESENT counts the workers that are inside or waiting. */
 const [IS_OPEN, PRESENT, INSIDE] = [0, 1, 2];
 /** How long the event loop goes without a turn. */
-const OPEN_MS = Number(process.env.X_OPEN ?? 2);
+const OPEN_MS = 2;
 
 export class Gate {
   readonly memory = new SharedArrayBuffer(12);

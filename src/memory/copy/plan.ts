@@ -4,11 +4,11 @@ import { clamp, KiB, MiB } from "../../base/bytes.js";
 import type { Runtime } from "../runtime.js";
 
 /** Below this, one thread is done before the workers would have started. */
-export const PARALLEL_BYTES = Number(process.env.X_PAR ?? 4) * MiB;
+export const PARALLEL_BYTES = 8 * MiB;
 export const PIECES_STAGED_AT_ONCE = 8;
 export const SLOTS_PER_WORKER = 2;
 
-const THREAD_PIECE_BYTES = Number(process.env.X_TP ?? 512) * KiB;
+const THREAD_PIECE_BYTES = 512 * KiB;
 /**
  * Smaller copies do not fill the link. With larger ones a worker's slots outgrow its core's cache,
  * which gains 4% on a quiet host and loses 16% on one whose memory is busy.

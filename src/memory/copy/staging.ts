@@ -5,11 +5,10 @@ import { UsageError } from "../../base/errors.js";
 import { TaskWindow } from "../../base/lifetime.js";
 import type { Direction } from "../../device/backend.js";
 import { libc } from "../../device/libc.js";
-import { HostRange, type Place } from "../handle.js";
-import { Span } from "../pool/allocation.js";
+import type { HostRange, Place } from "../handle.js";
+import type { Span } from "../pool/allocation.js";
 import type { Runtime } from "../runtime.js";
 import { CopyList } from "./copy-list.js";
-import { enqueueDirect } from "./direct.js";
 import { threadPieceBytes } from "./plan.js";
 
 /** A copy with ordinary memory on one side. Both sides have the same length. */
@@ -20,12 +19,8 @@ export interface Crossing {
 }
 
 export function crossingOf(to: Place, from: Place): Crossing {
-  if (to instanceof Span && from instanceof HostRange) {
-    return { direction: "upload", host: from, span: to };
-  }
-  if (to instanceof HostRange && from instanceof Span) {
-    return { direction: "download", host: to, span: from };
-  }
+  if (from.isOrdinary && !to.isOrdinary) return { direction: "upload", host: from, span: to };
+  if (to.isOrdinary && !from.isOrdinary) return { direction: "download", host: to, span: from };
   throw new UsageError("both sides are ordinary arrays: use their set() method");
 }
 
@@ -79,14 +74,13 @@ async function copyPiece(runtime: Runtime, piece: Crossing[], signal: AbortSigna
   });
   using staged = runtime.allocatePinned(size);
   await using stream = runtime.stream();
-  const list = new CopyList(runtime);
+  using list = new CopyList(runtime, piece.length);
   piece.forEach((crossing, index) => {
     const { direction, span } = crossing;
     const slot = staged.span.part(starts[index] as number, span.byteLength);
     if (direction === "upload") copyOnHost(crossing, slot.address);
     const [to, from] = direction === "upload" ? [span, slot] : [slot, span];
-    if (piece.length === 1) enqueueDirect(runtime, stream, to, from);
-    else list.add(to, 0, from, 0, span.byteLength);
+    list.add(to, 0, from, 0, span.byteLength);
   });
   list.enqueue(stream);
   await stream.synchronize();

@@ -43,6 +43,10 @@ export class Span implements Region {
     this.address = owner.address + offset;
   }
 
+  get isOrdinary(): false {
+    return false;
+  }
+
   get isPinned(): boolean {
     return this.owner.allocator.isPinned;
   }
