@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { describe, expect, test } from "vitest";
 import { defaultDevice, openDevice, readCsv, UsageError } from "#colfeed/index.js";
-import { expectNothingInUse, openTestDevice, useDevice } from "./support/device.js";
+import { expectNothingInUse, isSanitized, openTestDevice, useDevice } from "./support/device.js";
 import { mixedCsv, scratchFile } from "./support/files.js";
 
 import { runScript } from "./support/script.js";
@@ -72,16 +72,19 @@ describe("devices", () => {
     await (await defaultDevice()).dispose();
   });
 
-  test("ones that are dropped without being disposed of do not harm later ones", () => {
-    const result = runScript(`for (let round = 0; round < 4; round++) {
+  test.skipIf(isSanitized)(
+    "ones that are dropped without being disposed of do not harm later ones",
+    () => {
+      const result = runScript(`for (let round = 0; round < 4; round++) {
       const device = await openDevice(name, { threads: 1 });
       process.stdout.write(String(await (await device.upload(Uint8Array.of(round))).download()));
       gc();
     }`);
-    expect(result).toMatchObject({ status: 0, stdout: "0123" });
-  });
+      expect(result).toMatchObject({ status: 0, stdout: "0123" });
+    },
+  );
 
-  test("a program that disposes of nothing still ends by itself", () => {
+  test.skipIf(isSanitized)("a program that disposes of nothing still ends by itself", () => {
     const path = JSON.stringify(scratchFile(mixedCsv(20_000)));
     const result = runScript(`const device = await openDevice(name);
       console.log((await readCsv(${path}, { device })).numRows, (await readCsv(${path})).numRows);`);

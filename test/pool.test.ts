@@ -8,7 +8,7 @@ import { blocksMemory } from "#colfeed/memory/pool/blocks.js";
 import { Pool } from "#colfeed/memory/pool/pool.js";
 import { runs } from "./support/arbitraries.js";
 import { root } from "./support/command.js";
-import { openTestDevice } from "./support/device.js";
+import { isSanitized, openTestDevice } from "./support/device.js";
 
 const MiB = 2 ** 20;
 
@@ -189,7 +189,8 @@ describe.each([
   });
 });
 
-test("more than the system has is out of memory", async () => {
+// The sanitizer counts the driver's refusal as an error.
+test.skipIf(isSanitized)("more than the system has is out of memory", async () => {
   await using device = await openTestDevice({ memoryLimit: 2 ** 52 });
   expect(() => device.allocate(2 ** 50)).toThrow(/the system has no more/);
   using buffer = await device.upload(Uint8Array.of(3));

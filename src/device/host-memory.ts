@@ -1,12 +1,13 @@
 import { totalmem } from "node:os";
 import koffi from "koffi";
-import { MiB, roundUp } from "../base/bytes.js";
+import { KiB, MiB, roundUp } from "../base/bytes.js";
 import { libc } from "./libc.js";
 
-const PAGE_BYTES = 4096;
+/** The largest that systems have. */
+const PAGE_BYTES = 64 * KiB;
 export const HUGE_PAGE_BYTES = 2 * MiB;
 const PROT_READ_WRITE = 3;
-const MAP_PRIVATE_ANONYMOUS = 0x22;
+const MAP_PRIVATE_ANONYMOUS = process.platform === "linux" ? 0x22 : 0x1002;
 const MAP_FAILED = -1;
 const MADV_DONTNEED = 4;
 const MADV_HUGEPAGE = 14;

@@ -26,12 +26,12 @@ export function readOwnMemory(to: number, byteLength: number, from: number): num
 
 let isAllowed: boolean | undefined;
 
-/** Some sandboxes refuse the call. */
+/** The call is Linux's, and some sandboxes refuse it. */
 export function canReadOwnMemory(): boolean {
   if (isAllowed === undefined) {
     const probe = new Uint8Array(new SharedArrayBuffer(2));
     const at = addressOf(probe);
-    isAllowed = readOwnMemory(at, 1, at + 1) === 1;
+    isAllowed = process.platform === "linux" && readOwnMemory(at, 1, at + 1) === 1;
   }
   return isAllowed;
 }

@@ -1,7 +1,14 @@
-import { type DataType, openDevice, readCsv } from "colfeed";
+import { type DataType, openDevice, readCsv, tableFromBuffers } from "colfeed";
 
 await using device = await openDevice();
 using table = await readCsv("a.csv", { device });
 const type: DataType = table.column("fare").type;
 const arrow = await table.toArrow();
 console.log(`${table.numRows} ${type} ${arrow.getChild("fare")?.get(0)}`);
+
+using pinned = device.allocatePinned(8);
+using values = device.allocate(8);
+await values.fill(Float32Array.of(1.5));
+const floats: Float32Array = await values.download({ into: pinned.as(Float32Array) });
+using made = await tableFromBuffers([{ name: "x", type: "float32", values }]);
+console.log(`${floats} ${(await made.stats())[0]?.mean}`);

@@ -27,18 +27,16 @@ test("from the tarball, it needs no compiler and has its types", () => {
   succeed("npm", ["pack", "--pack-destination", folder], { cwd: root });
   const tarball = join(folder, readdirSync(folder)[0]);
   const cache = scratchFolder();
-  const cwd = installAndConvert(tarball, {
-    CXX: "none",
-    COLFEED_NVRTC: "none",
-    XDG_CACHE_HOME: cache,
-  });
+  const env = { CXX: "none", COLFEED_NVRTC: "none", XDG_CACHE_HOME: cache };
+  const cwd = installAndConvert(tarball, env);
   expect(readdirSync(cache)).toEqual([]);
 
   copyFileSync(`${root}test/install/consumer.ts`, join(cwd, "consumer.ts"));
   const flags =
     "--strict --target es2022 --module nodenext --types node --lib es2023,dom,esnext.disposable";
   succeed(`${root}node_modules/.bin/tsc`, [...flags.split(" "), "consumer.ts"], { cwd });
-  expect(succeed(process.execPath, ["consumer.js"], { cwd })).toBe("5 float64 12.5\n");
+  const output = succeed(process.execPath, ["consumer.js"], { cwd, env });
+  expect(output).toBe("5 float64 12.5\n1.5,1.5 1.5\n");
 });
 
 test("from a git URL", () => {

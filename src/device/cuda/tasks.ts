@@ -67,21 +67,21 @@ export interface LoadedModule {
 export function loadModule({ context, path, kernels }: ModuleRequest): LoadedModule {
   enter(context);
   const module = get("cuModuleLoad", path);
-  const entries = kernels.map((name) => [name, findKernel(module, name, path)]);
+  const image = readFileSync(path, "latin1");
+  const entries = kernels.map((name) => [name, findKernel(module, name, image)]);
   return { module, kernels: Object.fromEntries(entries) };
 }
 
-function findKernel(module: number, name: string, path: string): number {
-  const kernel: [number] = [0];
-  const isFound = (symbol: string): boolean => {
-    const status = rawDriver().cuModuleGetFunction(kernel, module, symbol);
-    if (status !== CUDA_ERROR_NOT_FOUND) check("cuModuleGetFunction", status);
-    return status !== CUDA_ERROR_NOT_FOUND;
-  };
-  if (isFound(name)) return kernel[0];
+function findKernel(module: number, name: string, image: string): number {
   // Without extern "C", the symbol is the name's length, the name, and the parameters' types.
-  const mangled = readFileSync(path, "latin1").match(RegExp(`_Z${name.length}${name}\\w+`, "g"));
-  if (mangled?.some(isFound)) return kernel[0];
+  const mangled = image.match(RegExp(`_Z${name.length}${name}\\w+`, "g")) ?? [];
+  for (const symbol of new Set([...mangled, name])) {
+    const kernel: [number] = [0];
+    const status = rawDriver().cuModuleGetFunction(kernel, module, symbol);
+    if (status === CUDA_ERROR_NOT_FOUND) continue;
+    check("cuModuleGetFunction", status);
+    return kernel[0];
+  }
   throw new Error(
     `${name} is not a kernel: declare it with KERNEL() or __global__, and not static`,
   );
