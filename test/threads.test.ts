@@ -139,6 +139,15 @@ test("the device lives until its last thread is gone", async () => {
   await expect(attachDevice(handle)).rejects.toThrow("the device was disposed");
 });
 
+test("a buffer survives its device being disposed of while another thread attaches", async () => {
+  const device = await open();
+  const ticket = await (await device.upload(Uint8Array.of(5))).transfer();
+  const attaching = attachDevice(device.handle());
+  await device.dispose();
+  await using attached = await attaching;
+  expect([...(await attached.receive(ticket).download())]).toEqual([5]);
+});
+
 test("a thread that disposes of nothing ends by itself", async () => {
   await using device = await open();
   const { worker, run } = attachThread(device);

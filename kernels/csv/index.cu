@@ -134,8 +134,7 @@ INLINE bool isTextAfterQuote(const u8* text, u32 end, const Marks* marks, u32 wo
   for (u64 left = closingQuotes & ~(isMarked >> 1); left; left = withoutLowestBit(left)) {
     u32 next = word * WORD_BYTES + trailingZeros(left) + 1;
     if (next >= end || text[next] == '\r') continue;
-    if (next % WORD_BYTES != 0 || !(marks[word + 1].all() & 1))
-      return true;
+    if (next % WORD_BYTES != 0 || !(marks[word + 1].all() & 1)) return true;
   }
   return false;
 }

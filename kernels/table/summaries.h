@@ -9,7 +9,9 @@ template <class Wide> struct Integers {
   Wide least = IS_SIGNED ? ~0ull >> 1 : ~0ull, greatest = ~least;
   u64 sumLow = 0, sumHigh = 0;
 
-  INLINE void add(Wide value) { merge({value, value, (u64)value, IS_SIGNED ? (u64)(value >> 63) : 0}); }
+  INLINE void add(Wide value) {
+    merge({value, value, (u64)value, IS_SIGNED ? (u64)(value >> 63) : 0});
+  }
   INLINE void merge(Integers other) {
     least = lesser(least, other.least), greatest = greater(greatest, other.greatest);
     sumLow += other.sumLow;

@@ -20,6 +20,8 @@ export class Member {
   readonly id: number;
   readonly #roster: Ledger;
   readonly #seat: number;
+  /** Its seat may then be another's, and its last tasks need no turn. */
+  #hasLeft = false;
 
   constructor(memory: SharedArrayBuffer, isAttaching: boolean) {
     const roster = new Ledger(memory);
@@ -62,6 +64,7 @@ export class Member {
   }
 
   leave(): void {
+    this.#hasLeft = true;
     this.#vacate(this.id);
   }
 
@@ -78,6 +81,7 @@ export class Member {
 
   /** Takes one of `turns`, unless all are taken or this member has its fair share of them. */
   tryTakeTurn(turns: number): boolean {
+    if (this.#hasLeft) return true;
     const roster = this.#roster;
     return roster.transact(() => {
       let [taken, rivals] = [0, 0];
@@ -94,6 +98,7 @@ export class Member {
   }
 
   returnTurn(): void {
+    if (this.#hasLeft) return;
     this.#roster.transact(() => this.#roster.add(this.#seat + TURNS, -1));
   }
 

@@ -88,7 +88,7 @@ export class CudaBackend implements Backend {
       const result: [number] = [0];
       return this.#tryAllocating("cuMemAlloc_v2", result, byteLength) ? result[0] : undefined;
     },
-    free: (address) => void this.#unchecked("cuMemFree_v2", address),
+    free: (address) => this.#free("cuMemFree_v2", address),
   };
 
   // Unlike the driver's own pinned memory, these pages outlive their pinning while a view exists.
@@ -106,7 +106,7 @@ export class CudaBackend implements Backend {
       }
     },
     free: (address, byteLength) => {
-      this.#unchecked("cuMemHostUnregister", address);
+      this.#free("cuMemHostUnregister", address);
       releasePages(address, byteLength);
     },
   };
@@ -151,12 +151,19 @@ export class CudaBackend implements Backend {
     await this.workers.close();
   }
 
+  // Each slab retains the context, so that it outlives the threads that come and go.
   #tryAllocating(name: DriverFunction, ...args: unknown[]): boolean {
     enter(this.context);
     const status = rawDriver()[name](...args);
     if (status === CUDA_ERROR_OUT_OF_MEMORY) return false;
     check(name, status);
+    RETAIN_CONTEXT.run(this.gpu.ordinal);
     return true;
+  }
+
+  #free(name: DriverFunction, address: number): void {
+    this.#unchecked(name, address);
+    RELEASE_CONTEXT.run(this.gpu.ordinal);
   }
 
   // Cleaning up after a fault must not hide the fault.

@@ -49,8 +49,11 @@ export function retainContext(ordinal: number): number {
   return get("cuDevicePrimaryCtxRetain", get("cuDeviceGet", ordinal));
 }
 
+/** Unchecked, because it cleans up after faults too. */
 export function releaseContext(ordinal: number): void {
-  call("cuDevicePrimaryCtxRelease_v2", get("cuDeviceGet", ordinal));
+  const device: [number] = [0];
+  rawDriver().cuDeviceGet(device, ordinal);
+  rawDriver().cuDevicePrimaryCtxRelease_v2(device[0]);
 }
 
 export interface ModuleRequest {
