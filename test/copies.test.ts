@@ -121,6 +121,7 @@ describe("copy", () => {
       const calls = [target.fill(1), copies[way](target, new Uint8Array(size), { signal })];
       controller.abort(new Error("enough"));
       await expect(Promise.all(calls)).rejects.toThrow("enough");
+      await target.fill(0); // The abort did not wait for the first fill.
     });
   });
 
@@ -193,6 +194,15 @@ describe("copyBatch", () => {
       else await expect(copying).rejects.toThrow("write to the same bytes");
     });
     await fc.assert(property, runs(500));
+  });
+
+  test("it needs no device memory", async () => {
+    await using device = await openTestDevice({ memoryLimit: 256 });
+    using to = await device.upload(new Uint8Array(256));
+    await device.copyBatch(
+      [1, 2].map((value) => ({ to, toOffset: value, from: Uint8Array.of(value) })),
+    );
+    expect([...(await to.download()).subarray(0, 4)]).toEqual([0, 1, 2, 0]);
   });
 
   test("one batch can mix directions, and move bytes within a buffer", async () => {

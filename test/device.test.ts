@@ -58,6 +58,7 @@ describe("devices", () => {
     ["cpu", { pinnedPool: { growthBytes: 0 } }],
     ["cpu", { debugLeaks: "yes" }],
     ["cpu", { onWarning: true }],
+    ["cpu", { pool: null }],
     ["cpu", null],
   ])("opening %j with %j is a wrong call", (name, options) =>
     expect(openDevice(name, options)).rejects.toThrow(UsageError),

@@ -1,6 +1,12 @@
 // Misuse gives a named error or a clean exit: no crash, no hang and no promise left pending.
 import { describe, expect, test } from "vitest";
-import { compileKernels, readCsv, tableFromBuffers, UsageError } from "#colfeed/index.js";
+import {
+  attachDevice,
+  compileKernels,
+  readCsv,
+  tableFromBuffers,
+  UsageError,
+} from "#colfeed/index.js";
 import { isSanitized, openTestDevice, useDevice } from "./support/device.js";
 import { runScript } from "./support/script.js";
 
@@ -80,6 +86,11 @@ test.each([
   ["takes an AbortSignal", (_, eight) => eight.fill(0, { signal: true })],
   ["device.stream() returns", (_, eight) => eight.fill(0, { stream: 0 })],
   ["record() returns", (device) => device.stream().wait(Promise.resolve())],
+  [
+    "device.handle() returns",
+    (device) => attachDevice(JSON.parse(JSON.stringify(device.handle()))),
+  ],
+  ["local file URL", (device) => readCsv(new URL("file://host/a.csv"), { device })],
   ["transfer() resolves to", (device) => device.receive({})],
   ["needs a device that was opened with debugLeaks", (device) => device.leaks()],
 ])("a wrong call is named: %s", async (message, use) => {
@@ -174,6 +185,27 @@ describe.skipIf(isSanitized)("a whole program", () => {
       await setTimeout(5);
       console.log(bytes.fill(4).at(-1));`);
     expect(result).toEqual({ status: 0, stdout: "4\n", stderr: "" });
+  });
+
+  test("survives a byte stream taking a pinned array's memory", () => {
+    const result = runScript(`const device = await openDevice(name);
+      const [taken, neighbour] = [device.allocatePinned(8), device.allocatePinned(8)];
+      const stream = new ReadableStream({ type: "bytes", start: (queue) => queue.enqueue(taken.bytes) });
+      const { value } = await stream.getReader().read();
+      console.log(neighbour.bytes.length);
+      await device.dispose();
+      for (let round = 0; round < 5; round++) await collectUntil(() => true);
+      console.log(value.fill(4).at(-1));`);
+    expect(result).toEqual({ status: 0, stdout: "8\n4\n", stderr: "" });
+  });
+
+  test("gets forgotten mirrors back while it keeps another", () => {
+    const result = runScript(`const device = await openDevice(name);
+      globalThis.kept = device.mirror(Uint8Array, 1);
+      for (let round = 0; round < 100; round++) device.mirror(Uint8Array, 1);
+      await collectUntil(() => device.stats().pinned.count === 1);
+      console.log(...(await kept.download()));`);
+    expect(result).toEqual({ status: 0, stdout: "0\n", stderr: "" });
   });
 
   test("gets forgotten buffers and tables back, but not pinned memory that it still views", () => {

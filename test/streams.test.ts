@@ -111,6 +111,49 @@ test("a failure reaches the stream's later calls and their readers, and no other
   expect([...(await unwritten.download())]).toEqual([2]);
 });
 
+describe("an abort", () => {
+  const aborted = (call) => {
+    const controller = new AbortController();
+    const outcome = call({ signal: controller.signal }).catch(({ message }) => message);
+    controller.abort(new Error("enough"));
+    return outcome;
+  };
+  const blockWrites = (buffer) => block(undefined, (access) => access.add(buffer.span, "write"));
+
+  test("ends a waiting call at once, and fails no reader unless it was a write", async () => {
+    using buffer = shared.device.allocate(200);
+    using gate = blockWrites(buffer);
+    const calls = [aborted((options) => buffer.ready(options))];
+    for (let at = 0; at < 200; at++) {
+      using part = buffer.slice(at, at + 1);
+      calls.push(at % 2 ? aborted((options) => part.download(options)) : part.download());
+    }
+    expect(await calls[0]).toBe("enough");
+    gate[Symbol.dispose]();
+    const outcomes = await Promise.all(calls);
+    expect(outcomes.filter((outcome) => outcome === "enough")).toHaveLength(101);
+    await buffer.ready();
+  });
+
+  test.each([1, 300])("of a write reaches its reader past %i batches around it", async (count) => {
+    using buffer = shared.device.allocate(100 + count);
+    using middle = buffer.slice(40, 44);
+    using from = shared.device.allocate(1);
+    using gate = blockWrites(buffer);
+    const calls = [aborted((options) => middle.fill(1, options))];
+    for (let at = 0; at < count; at++) {
+      const offsets = at === 0 ? [0, 100] : [100 + at];
+      calls.push(
+        shared.device.copyBatch(offsets.map((toOffset) => ({ to: buffer, toOffset, from }))),
+      );
+    }
+    const reading = middle.download();
+    gate[Symbol.dispose]();
+    await expect(reading).rejects.toThrow("enough");
+    await Promise.all(calls);
+  });
+});
+
 test("a disposed stream finishes its calls, and takes no more", async () => {
   const stream = shared.device.stream();
   using buffer = shared.device.allocate(1);

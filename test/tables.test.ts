@@ -197,3 +197,23 @@ test("offsets that a user has overwritten lead no kernel astray", async () => {
   expect(await table.stats()).toMatchObject([{ count: 3 }]);
   await expect(table.slice(1, 2)).rejects.toThrow("the offsets of row 1");
 });
+
+test("what kernels trust about a table cannot be changed", async () => {
+  using table = await fromText("t,b\nab,true\n");
+  const [batch] = table.batches;
+  const column = table.column("t");
+  const parts = [
+    table.schema,
+    table.schema[0],
+    table.batches,
+    batch,
+    batch.columns,
+    batch.columns[1],
+  ];
+  expect([...parts, column, column.chunks].map(Object.isFrozen)).not.toContain(false);
+  const text = { name: "t", type: "utf8", values: column.chunks[0].values, offsets: null };
+  await expect(tableFromBuffers([text])).rejects.toThrow("utf8 needs offsets");
+  using bools = await table.contiguous("b");
+  using rebuilt = await tableFromBuffers([bools]);
+  expect(rebuilt.numRows).toBe(1);
+});

@@ -51,6 +51,20 @@ test.each(["allocate", "allocatePinned"])(
   },
 );
 
+test("memory that comes back to a thread that kept it is one buffer again", async () => {
+  await using device = await open();
+  const kept = device.allocatePinned(9_000_000);
+  const { bytes } = kept;
+  const ticket = await kept.slice().transfer();
+  expect(() => device.receive({ ...ticket, byteLength: 2 ** 30 })).toThrow("ticket was changed");
+  const back = device.receive(ticket);
+  const writing = device.copy(back, new Uint8Array(9_000_000).fill(7));
+  using last = kept.slice(8_999_999);
+  expect([(await last.download())[0], back.bytes[0], await writing]).toEqual([7, 7, undefined]);
+  back.dispose();
+  (await device.upload(bytes)).dispose();
+});
+
 test("threads share one pool and one limit", async () => {
   await using device = await open({ memoryLimit: 8 * MiB, pool: { initialBytes: 8 * MiB } });
   const thread = attachThread(device);

@@ -118,6 +118,7 @@ test("wrong arguments are named, and nothing runs", async () => {
     [() => pairs.launch([odd], grid), "must start on a multiple of 8 bytes"],
     [() => pairs.launch([column], grid), "needs a parameter of the type Column<T>"],
     [() => columns.launch(Array(6).fill(column), grid), 'column of int64, and "n" is float64'],
+    [() => columns.launch(Array(6).fill({ ...column, length: 9 }), grid), "a table's column"],
     [() => pairs.launch([buffer]), "either lanes or blocks"],
     [() => pairs.launch([buffer], { threads: 1 }), 'unknown option "threads"'],
     [() => pairs.launch([buffer], { blocks: 2 ** 31 }), "blocks must be"],

@@ -66,6 +66,8 @@ COLFEED_ATOMIC(atomicAnd, (old & value))
 COLFEED_ATOMIC(atomicOr, old | value)
 COLFEED_ATOMIC(atomicXor, old ^ value)
 COLFEED_ATOMIC(atomicExch, value)
+COLFEED_ATOMIC(atomicInc, old >= value ? 0 : old + 1)
+COLFEED_ATOMIC(atomicDec, old == 0 || old > value ? value : old - 1)
 
 template <class T, class A, class B> INLINE T atomicCAS(T* target, A expected, B value) {
   return __sync_val_compare_and_swap(target, (T)expected, (T)value);

@@ -1,3 +1,5 @@
+import { addAbortListener } from "node:events";
+
 /** Disposes of what it holds, last first. Node 20 has no DisposableStack. */
 export class Scope implements Disposable {
   #held: Disposable[] = [];
@@ -34,6 +36,18 @@ export async function allFinished<T>(promises: Iterable<Promise<T>>): Promise<T[
 export function deferFailure<T>(promise: Promise<T>): Promise<T> {
   promise.catch(() => {});
   return promise;
+}
+
+/** Rejects at once if the signal aborts while `canLeave()`. The work behind the promise goes on. */
+export function unlessAborted<T>(
+  promise: Promise<T>,
+  signal: AbortSignal,
+  canLeave: () => boolean = () => true,
+): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const listening = addAbortListener(signal, () => canLeave() && reject(signal.reason));
+    void promise.then(resolve, reject).then(() => listening[Symbol.dispose]());
+  });
 }
 
 /** Background tasks, a bounded number at a time. Disposal waits for those still running. */

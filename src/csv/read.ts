@@ -76,9 +76,13 @@ function planSource(
     const unnamed = place.isOrdinary || place.isPinned ? "<bytes>" : "<device buffer>";
     return async () => memorySource(runtime, name ?? unnamed, place);
   }
-  const path = input instanceof URL && input.protocol === "file:" ? fileURLToPath(input) : input;
+  const path = isLocalUrl(input) ? fileURLToPath(input) : input;
   if (typeof path === "string") return (signal) => openFileSource(runtime, path, signal);
-  throw new UsageError("readCsv takes a path, a file URL, a Uint8Array or a buffer");
+  throw new UsageError("readCsv takes a path, a local file URL, a Uint8Array or a buffer");
+}
+
+function isLocalUrl(input: CsvInput): input is URL {
+  return input instanceof URL && input.protocol === "file:" && input.host === "";
 }
 
 async function readTable(context: ReadContext, { onProgress }: CsvOptions): Promise<CsvTable> {

@@ -50,9 +50,13 @@ const views = new FinalizationRegistry<[number, number]>((pages) => countUser(..
 /** V8 counts a view as an allocation of its size, so one is worth keeping. */
 export function viewPages(address: number, byteLength: number): ArrayBuffer {
   const view = koffi.view(BigInt(address), byteLength);
-  countUser(address, byteLength, 1);
+  keepMapped(address, byteLength);
   views.register(view, [address, byteLength]);
   return view;
+}
+
+export function keepMapped(address: number, byteLength: number): void {
+  countUser(address, byteLength, 1);
 }
 
 function mappedBytes(byteLength: number): number {

@@ -59,6 +59,11 @@ export class Stream implements AsyncDisposable {
 
   constructor(private readonly takeQueue: () => Queue) {}
 
+  /** Another stream of the same device and priority. */
+  sibling(): Stream {
+    return new Stream(this.takeQueue);
+  }
+
   /** Copies all of `source` to the front of `destination`, with the copy engine. */
   copy(destination: Region, source: Region): void {
     const [to, from, byteLength] = [destination.address, source.address, source.byteLength];
@@ -87,15 +92,9 @@ export class Stream implements AsyncDisposable {
     this.#submit(regions, () => (earlier.isDone ? work() : earlier.done.then(work)));
   }
 
-  /** Fails the stream if the signal was aborted by the time the stream gets here. */
-  stopIf(signal: AbortSignal): void {
-    this.#submit([], () => void signal.throwIfAborted());
-  }
-
-  fail(error: unknown): void {
-    this.#submit([], () => {
-      throw error;
-    });
+  /** Calls `check` when the stream gets here. If it throws, the stream fails. */
+  checkpoint(check: () => void): void {
+    this.#submit([], () => void check());
   }
 
   /** Disposes of `resource` once the work that is submitted before the next event is complete. */

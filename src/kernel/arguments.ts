@@ -6,7 +6,7 @@ import { placeOf, spanOf } from "../memory/handle.js";
 import { MirroredArray } from "../memory/mirror.js";
 import type { Access } from "../memory/ordering.js";
 import type { Runtime } from "../memory/runtime.js";
-import { buffersOf, holdColumn } from "../table/chunks.js";
+import { buffersOf, holdColumn, isColumn } from "../table/chunks.js";
 import { enqueueJoin } from "../table/join.js";
 import { type Column, ELEMENTS } from "../table/types.js";
 import { elementName, type Parameter } from "./signature.js";
@@ -57,14 +57,10 @@ function encodeValue(parameter: Parameter, value: unknown): Argument {
   throw new UsageError(`expected ${elementName(parameter)}, not ${shown(value)}`);
 }
 
-function isColumn(value: unknown): value is Column {
-  const { chunks, type } = Object(value) as Column;
-  return Array.isArray(chunks) && Object.hasOwn(ELEMENTS, type);
-}
-
 function bindColumn(runtime: Runtime, access: Access, parameter: Parameter, value: unknown): Bound {
   const wanted = elementName(parameter);
-  if (!isColumn(value)) throw new UsageError(`expected a column of ${wanted}, not ${shown(value)}`);
+  if (!isColumn(value))
+    throw new UsageError(`expected a table's column of ${wanted}, not ${shown(value)}`);
   if (elementName(ELEMENTS[value.type]) !== wanted) {
     throw new UsageError(
       `expected a column of ${wanted}, and ${shown(value.name)} is ${value.type}`,

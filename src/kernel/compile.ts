@@ -1,4 +1,5 @@
 import { CompileError, requireKnownOptions } from "../base/errors.js";
+import { unlessAborted } from "../base/lifetime.js";
 import type { KernelHandle } from "../device/backend.js";
 import { MAX_KERNEL_ARGUMENTS } from "../device/kernels/slots.js";
 import type { Device } from "../memory/device.js";
@@ -30,8 +31,7 @@ export async function compileKernels<const Name extends string>(
   const module = userModule(source, distinct, options.name ?? "kernel.cu");
   const runtime = runtimeOf(options.device) ?? (await defaultDevice()).runtime;
   const compile = async (signal: AbortSignal): Promise<Record<Name, Kernel>> => {
-    const handles = await runtime.kernels(module);
-    signal.throwIfAborted();
+    const handles = await unlessAborted(runtime.kernels(module), signal);
     const signatures = await describe(runtime, handles[DESCRIBE] as KernelHandle, distinct);
     const kernels = distinct.map((name, index) => {
       const parameters = signatures[index] as Parameter[];

@@ -76,7 +76,7 @@ export abstract class PooledBuffer<Kind extends "device" | "pinned"> extends Han
   /** Resolves when the calls made so far have finished with this memory. */
   ready(options: CallOptions = {}): Promise<void> {
     return this.runtime.calls.submit(options, (access) => {
-      access.add(this.span, "update");
+      access.add(this.span, "wait");
       return () => {};
     });
   }
@@ -86,10 +86,10 @@ export abstract class PooledBuffer<Kind extends "device" | "pinned"> extends Han
     const { runtime, memory, byteLength } = this;
     return runtime.calls.run(options, (access) => {
       const { owner, offset } = this.span;
-      access.add(this.span, "update");
+      access.add(this.span, "wait");
       this.dispose();
       return async () => {
-        const loan = owner.allocator.pool.lend(owner.entry);
+        const loan = owner.allocator.lend(owner);
         return { memory, byteLength, device: runtime.shared.uuid, loan, offset };
       };
     });
@@ -120,9 +120,13 @@ export class PinnedBuffer extends PooledBuffer<"pinned"> {
 }
 
 export function receive(runtime: Runtime, ticket: BufferTicket): DeviceBuffer | PinnedBuffer {
-  if (!ticket?.loan) throw new UsageError("receive takes what a buffer's transfer() resolves to");
+  if (!ticket?.loan || !["device", "pinned"].includes(ticket.memory)) {
+    throw new UsageError("receive takes what a buffer's transfer() resolves to");
+  }
   if (ticket.device !== runtime.shared.uuid) throw foreignError();
-  const span = runtime.pools[ticket.memory].claim(ticket.loan, ticket.offset, ticket.byteLength);
-  if (!span) throw new UsageError("the buffer was received already");
+  const offset = requireInteger("the ticket's offset", ticket.offset, 0);
+  const byteLength = requireInteger("the ticket's byteLength", ticket.byteLength, 0);
+  const span = runtime.pools[ticket.memory].claim(ticket.loan, offset, byteLength);
+  if (!span) throw new UsageError("the buffer was received already, or its ticket was changed");
   return span.isPinned ? new PinnedBuffer(runtime, span) : new DeviceBuffer(runtime, span);
 }

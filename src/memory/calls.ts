@@ -1,5 +1,6 @@
 import { setMaxListeners } from "node:events";
 import { DeviceError, requireKnownOptions, UsageError } from "../base/errors.js";
+import { unlessAborted } from "../base/lifetime.js";
 import type { Backend } from "../device/backend.js";
 import { disposedError } from "../device/members.js";
 import { Stream } from "../device/stream.js";
@@ -107,28 +108,37 @@ export class Calls {
 
     const signal = this.#signalFor(options.signal, access);
     access.waitOn(stream);
-    stream.stopIf(signal);
+    let hasStarted = false;
+    stream.checkpoint(() => {
+      signal.throwIfAborted();
+      hasStarted = true;
+    });
     try {
       enqueue(stream, signal);
     } catch (error) {
-      stream.fail(error);
+      stream.checkpoint(() => {
+        throw error;
+      });
     }
     stream.keep(access);
     const event = stream.record();
     access.endsAt(event);
 
     this.#running.add(event.done);
-    const end = (): void => {
-      this.#running.delete(event.done);
-      options.stream?.unreported.delete(call);
-    };
-    const call: Promise<T> = event.done.then(
+    const forget = (): boolean => this.#running.delete(event.done);
+    void event.done.then(forget, forget);
+    // A call that is aborted while it waits will be skipped, so its caller need not wait any longer.
+    const ending =
+      options.signal && !hasStarted
+        ? unlessAborted(event.done, signal, () => !hasStarted)
+        : event.done;
+    const call: Promise<T> = ending.then(
       () => {
-        end();
+        options.stream?.unreported.delete(call);
         return result();
       },
       (error) => {
-        end();
+        options.stream?.unreported.delete(call);
         discard?.();
         throw this.explain(error);
       },

@@ -9,7 +9,7 @@ import type { Runtime } from "./runtime.js";
 
 /** One reference to a range of an allocation. */
 export class Handle implements Disposable {
-  readonly byteLength: number;
+  readonly #byteLength: number;
   #span: Span | undefined;
 
   /** @internal */
@@ -18,9 +18,13 @@ export class Handle implements Disposable {
     readonly runtime: Runtime,
     span: Span,
   ) {
-    this.byteLength = span.byteLength;
+    this.#byteLength = span.byteLength;
     this.#span = span;
     span.retain();
+  }
+
+  get byteLength(): number {
+    return this.#byteLength;
   }
 
   /** @internal */
@@ -28,11 +32,6 @@ export class Handle implements Disposable {
     if (!this.#span) throw new UsageError("the buffer was disposed");
     this.#span.owner.allocator.requireOpen();
     return this.#span;
-  }
-
-  /** @internal */
-  get isPinned(): boolean {
-    return this.span.isPinned;
   }
 
   /** Where the memory is, in the address space of its device. */

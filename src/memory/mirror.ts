@@ -1,26 +1,15 @@
 import type { Stream } from "../device/stream.js";
-import { type DeviceBuffer, PinnedBuffer } from "./buffer.js";
+import type { DeviceBuffer, PinnedBuffer } from "./buffer.js";
 import { CALL_OPTIONS, type CallOptions, type Enqueue } from "./calls.js";
 import { copy, planCopy } from "./copy/copy.js";
 import { enqueueDirect } from "./copy/direct.js";
 import type { Access } from "./ordering.js";
 import type { ArrayType } from "./pool/views.js";
-import type { Runtime } from "./runtime.js";
 
 /** A small array that exists on the host and on the device, and is copied between them on request. */
 export class MirroredArray<T extends ArrayBufferView> implements Disposable {
   readonly onDevice: DeviceBuffer;
   readonly #pinned: PinnedBuffer;
-
-  /** @internal For colfeed's own kernels. */
-  static forJobs<T extends ArrayBufferView>(
-    runtime: Runtime,
-    Type: ArrayType<T>,
-    length: number,
-  ): MirroredArray<T> {
-    const span = runtime.pools.records.allocate(length * Type.BYTES_PER_ELEMENT);
-    return new MirroredArray(new PinnedBuffer(runtime, span), Type);
-  }
 
   /** @internal The host's array starts as zeros. */
   constructor(

@@ -1,3 +1,4 @@
+import { isSharedArrayBuffer } from "node:util/types";
 import { requireKnownOptions, UsageError } from "../base/errors.js";
 import type { Backend } from "../device/backend.js";
 import { Member } from "../device/members.js";
@@ -48,7 +49,8 @@ export async function attachDevice(
   handle: DeviceHandle,
   options: AttachOptions = {},
 ): Promise<Device> {
-  if (!handle?.shared) throw new UsageError("attachDevice takes what device.handle() returns");
+  if (!isSharedArrayBuffer(handle?.shared?.roster))
+    throw new UsageError("attachDevice takes what device.handle() returns");
   requireKnownOptions(options, ["onWarning"]);
   const select: Select = (workersFor) => selectBackend(handle.id, workersFor);
   return await join(select, handle.shared, true, options.onWarning);

@@ -11,22 +11,27 @@ export interface OwnedRange {
   readonly byteLength: number;
 }
 
-/** What a kernel is given to write to, it may read as well. */
-export type Mode = "read" | "write" | "update";
+/** To update is to read and write. To wait is to follow all earlier uses, and be none itself. */
+export type Mode = "read" | "write" | "update" | "wait";
 
 interface Touch {
   readonly mode: Mode;
   start: number;
   end: number;
+  /** Some bytes between the two may be left alone. */
+  hasGaps: boolean;
 }
 
-interface Use extends Touch {
+interface Use {
+  readonly writes: boolean;
+  readonly start: number;
+  readonly end: number;
   readonly event: StreamEvent;
 }
 
 /** The uses of each allocation or array that may not be complete. */
 const pending = new WeakMap<Owner, Use[]>();
-/** Past this many, the next call waits for them all and stands in for them, so none is slow. */
+/** This many are merged into one, so that looking through them stays cheap. */
 const MOST_PENDING = 128;
 
 /** The memory of one call, which stays allocated until this is disposed of. */
@@ -35,11 +40,11 @@ export class Access implements Disposable {
   readonly #touches = new Map<Owner, Touch[]>();
 
   add({ owner, offset, byteLength }: OwnedRange, mode: Mode): void {
-    this.addRange(owner, offset, offset + byteLength, mode);
+    this.addRange(owner, offset, offset + byteLength, mode, false);
   }
 
   /** Ranges with the same owner and mode count as one that spans them. */
-  addRange(owner: Owner, start: number, end: number, mode: Mode): void {
+  addRange(owner: Owner, start: number, end: number, mode: Mode, hasGaps: boolean): void {
     let touches = this.#touches.get(owner);
     if (!touches) {
       touches = [];
@@ -50,25 +55,25 @@ export class Access implements Disposable {
       if (touch.mode !== mode) continue;
       if (start < touch.start) touch.start = start;
       if (end > touch.end) touch.end = end;
+      touch.hasGaps = true;
       return;
     }
-    touches.push({ mode, start, end });
+    touches.push({ mode, start, end, hasGaps });
   }
 
   /** Makes the stream wait for earlier conflicting uses. It fails if what it reads was not written. */
   waitOn(stream: Stream): void {
     for (const [owner, touches] of this.#touches) {
       const uses = pending.get(owner) ?? [];
-      const isCrowded = uses.length >= MOST_PENDING;
+      if (uses.length === 0) pending.set(owner, uses);
+      if (uses.length >= MOST_PENDING) {
+        uses.push(merged(uses.splice(0), stream.sibling()));
+        stream.wait((uses[0] as Use).event, false); // No event may outlast every call.
+      }
       let kept = 0;
       for (const use of uses) {
-        if (use.event.isDone) continue;
-        const isReplaced = follow(stream, touches, use);
-        if (isCrowded) stream.wait(use.event, false);
-        else if (!isReplaced) uses[kept++] = use;
+        if (!use.event.isDone && !follow(stream, touches, use)) uses[kept++] = use;
       }
-      if (isCrowded) touches.push({ mode: "write", start: 0, end: Infinity });
-      if (uses.length === 0) pending.set(owner, uses);
       uses.length = kept;
     }
   }
@@ -77,7 +82,8 @@ export class Access implements Disposable {
   endsAt(event: StreamEvent): void {
     for (const [owner, touches] of this.#touches) {
       for (const { mode, start, end } of touches) {
-        pending.get(owner)?.push({ mode, start, end, event });
+        if (mode === "wait") continue;
+        pending.get(owner)?.push({ writes: mode !== "read", start, end, event });
       }
     }
   }
@@ -87,19 +93,25 @@ export class Access implements Disposable {
   }
 }
 
+/** A write of everything, which ends with the last of the uses and fails if one of their writes does. */
+function merged(uses: readonly Use[], stream: Stream): Use {
+  for (const { event, writes } of uses) if (!event.isDone) stream.wait(event, writes);
+  return { writes: true, start: 0, end: Infinity, event: stream.record() };
+}
+
 /**
- * Waits for `use` if it conflicts. Tells whether whatever would have to wait for it will now wait
- * for one of `touches` instead.
+ * Waits for `use` if it conflicts. Tells whether later calls can forget it, because one of `touches`
+ * now stands for both its order and its outcome.
  */
 function follow(stream: Stream, touches: readonly Touch[], use: Use): boolean {
   let isReplaced = false;
   for (let index = 0; index < touches.length; index++) {
-    const { mode, start, end } = touches[index] as Touch;
+    const { mode, start, end, hasGaps } = touches[index] as Touch;
     if (end <= use.start || use.end <= start) continue;
-    const [writes, wrote] = [mode !== "read", use.mode !== "read"];
-    if (writes || wrote) stream.wait(use.event, wrote && mode !== "write");
-    const covers = start <= use.start && use.end <= end;
-    isReplaced ||= covers && (writes || (!wrote && use.event.stream === stream));
+    if (use.writes || mode !== "read") stream.wait(use.event, use.writes && mode !== "write");
+    if (mode === "wait" || start > use.start || end < use.end) continue;
+    if (mode === "read") isReplaced ||= !use.writes && use.event.stream === stream;
+    else isReplaced ||= mode === "update" || !use.writes || !hasGaps;
   }
   return isReplaced;
 }

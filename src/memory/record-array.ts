@@ -31,7 +31,10 @@ export class RecordArray<Field extends string, Wide extends string = never> impl
     private readonly record: KernelRecord<Field, Wide>,
     readonly length: number,
   ) {
-    this.#mirror = MirroredArray.forJobs(runtime, Uint32Array, length * record.words);
+    this.#mirror = new MirroredArray(
+      runtime.allocateForJobs(4 * length * record.words),
+      Uint32Array,
+    );
     this.onDevice = this.#mirror.onDevice;
     this.#words = this.#mirror.host;
   }

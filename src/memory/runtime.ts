@@ -77,6 +77,11 @@ export class Runtime {
     return new PinnedBuffer(this, this.pools.pinned.allocate(byteLength));
   }
 
+  /** Pinned memory that no user has a view of. */
+  allocateForJobs(byteLength: number): PinnedBuffer {
+    return new PinnedBuffer(this, this.pools.records.allocate(byteLength));
+  }
+
   stream(priority: Priority = "normal"): Stream {
     return new Stream(() => this.backend.queue(priority));
   }

@@ -47,8 +47,8 @@ export function checkSettings(settings: DeviceSettings, otherNames: readonly str
   check("copyKernelThreshold", settings.copyKernelThreshold, 0);
   check("threads", settings.threads, 1, 1024);
   for (const name of ["pool", "pinnedPool"] as const) {
-    const pool = settings[name] ?? true;
-    if (typeof pool === "boolean") continue;
+    const pool = settings[name];
+    if (pool === undefined || typeof pool === "boolean") continue;
     requireKnownOptions(pool, ["initialBytes", "growthBytes"]);
     const isPinned = name === "pinnedPool";
     check(`${name}.initialBytes`, pool.initialBytes, 0);

@@ -61,3 +61,16 @@ export function holdBatch(access: Access, { numRows, columns }: RecordBatch): Re
 export function holdColumn(access: Access, column: Column): Column<Span> {
   return { ...column, chunks: column.chunks.map((chunk) => holdChunk(access, chunk)) };
 }
+
+const genuine = new WeakSet<object>();
+
+/** Kernels trust a column's sizes, so it cannot be changed, and a look-alike is not accepted. */
+export function seal<Made extends Column>(column: Made): Made {
+  Object.freeze(column.chunks).forEach(Object.freeze);
+  genuine.add(Object.freeze(column));
+  return column;
+}
+
+export function isColumn(value: unknown): value is Column {
+  return genuine.has(value as object);
+}

@@ -9,7 +9,7 @@ import type { Access } from "../memory/ordering.js";
 import type { Span } from "../memory/pool/allocation.js";
 import { RecordArray } from "../memory/record-array.js";
 import type { Runtime } from "../memory/runtime.js";
-import { buffersOf, holdChunk, ownedBy } from "./chunks.js";
+import { holdChunk, isColumn, ownedBy } from "./chunks.js";
 import { type Cut, cutChunks } from "./cut.js";
 import { launchJobs, NONE, TEXT_JOB } from "./kernels.js";
 import { Table } from "./table.js";
@@ -67,13 +67,13 @@ function checkColumn(runtime: Runtime, column: BufferColumn): void {
   requireKnownOptions(column, "chunks" in Object(column) ? CONTIGUOUS_FIELDS : FIELDS);
   const { name, type, values, offsets } = column;
   if (typeof name !== "string") throw refusal(column, "its name must be a string");
-  if (!Object.hasOwn(ELEMENTS, type)) {
+  if (typeof type !== "string" || !Object.hasOwn(ELEMENTS, type)) {
     throw refusal(column, `unknown type ${shown(type)}: use ${Object.keys(ELEMENTS).join(", ")}`);
   }
-  if ((type === "utf8") !== (offsets !== undefined)) {
+  if ((type === "utf8") !== Boolean(offsets)) {
     throw refusal(column, "utf8 needs offsets, and no other type has them");
   }
-  for (const buffer of [values, ...buffersOf(column)]) {
+  for (const buffer of [values, offsets ?? values, column.validity ?? values]) {
     if (!(buffer instanceof DeviceBuffer)) {
       throw refusal(column, `expected a device buffer, not ${shown(buffer)}`);
     }
@@ -85,20 +85,26 @@ function checkColumn(runtime: Runtime, column: BufferColumn): void {
 }
 
 /** How many rows the values or the offsets have room for. */
-function capacity({ type, values, offsets }: BufferColumn): number {
+function capacity(column: BufferColumn): number {
+  const { type, values, offsets } = column;
+  if (isColumn(column)) return column.length;
   if (offsets) return offsets.byteLength / 4 - 1;
   return type === "bool" ? 8 * values.byteLength : values.byteLength / ELEMENTS[type].size;
 }
 
+function tellsLength(column: BufferColumn): boolean {
+  return column.type !== "bool" || isColumn(column);
+}
+
 function rowCount(columns: readonly BufferColumn[], given: number | undefined): number {
-  const first = columns.find(({ type }) => type !== "bool");
+  const first = columns.find(tellsLength);
   if (given === undefined && !first) throw new UsageError("bool columns alone need numRows");
   const numRows =
     given === undefined
       ? Math.max(0, Math.floor(capacity(first as BufferColumn)))
       : requireInteger("numRows", given, 0);
   for (const column of columns) {
-    const mustFit = given === undefined && column.type !== "bool";
+    const mustFit = given === undefined && tellsLength(column);
     if (mustFit ? capacity(column) !== numRows : capacity(column) < numRows) {
       throw refusal(column, `its size is that of ${capacity(column)} rows, not ${numRows}`);
     }

@@ -5,7 +5,7 @@ import { CALL_OPTIONS, type CallOptions, type Enqueue } from "../memory/calls.js
 import type { Access } from "../memory/ordering.js";
 import type { Span } from "../memory/pool/allocation.js";
 import type { Runtime } from "../memory/runtime.js";
-import { disposeChunk, holdBatch, holdColumn, shareChunk, spansOf } from "./chunks.js";
+import { disposeChunk, holdBatch, holdColumn, seal, shareChunk, spansOf } from "./chunks.js";
 import { enqueueJoin } from "./join.js";
 import { type RowRange, sliceBatches } from "./slice.js";
 import { type ColumnStats, computeStats } from "./stats.js";
@@ -25,32 +25,41 @@ export interface ContiguousColumn extends Column, ColumnChunk, Disposable {
 
 /** Arrow record batches in a device's memory. */
 export class Table implements Disposable {
-  readonly numRows: number;
+  readonly #schema: Schema;
+  readonly #numRows: number;
   #batches: readonly RecordBatch[] | undefined;
   #indices: Map<string, number> | undefined;
 
-  /** @internal Takes over the batches' buffers. */
+  /** @internal Takes over the batches' buffers. Kernels trust all this, so callers see it frozen. */
   constructor(
     /** @internal */
     readonly runtime: Runtime,
-    readonly schema: Schema,
+    schema: Schema,
     batches: readonly RecordBatch[],
   ) {
+    this.#schema = Object.freeze(schema.map((field) => Object.freeze(field)));
     this.#batches = batches;
-    this.numRows = batches.reduce((rows, batch) => rows + batch.numRows, 0);
+    this.#numRows = batches.reduce((rows, batch) => rows + batch.numRows, 0);
+  }
+
+  get schema(): Schema {
+    return this.#schema;
+  }
+
+  get numRows(): number {
+    return this.#numRows;
   }
 
   get batches(): readonly RecordBatch[] {
-    if (!this.#batches) throw new UsageError("the table was disposed");
-    return this.#batches;
+    const batches = this.#liveBatches;
+    if (Object.isFrozen(batches)) return batches;
+    for (const batch of batches) Object.freeze(Object.freeze(batch).columns).forEach(Object.freeze);
+    return Object.freeze(batches);
   }
 
   /** A column, by name or by position. */
   column(key: string | number): Column {
-    const index = this.#indexOf(key);
-    const chunks = this.batches.map((batch) => batch.columns[index] as ColumnChunk);
-    const nullCount = chunks.reduce((nulls, chunk) => nulls + chunk.nullCount, 0);
-    return { ...(this.schema[index] as Field), length: this.numRows, nullCount, chunks };
+    return seal(this.#columnAt(this.#indexOf(key)));
   }
 
   /** A table of these columns, in this order, without a copy. */
@@ -60,7 +69,7 @@ export class Table implements Disposable {
     const schema = indices.map((index) => this.schema[index] as Field);
     requireDistinctNames(schema);
     // All are looked at first, so that a disposed buffer leaves no reference to the others behind.
-    const chosen = this.batches.map(({ numRows, columns }) => ({
+    const chosen = this.#liveBatches.map(({ numRows, columns }) => ({
       numRows,
       spans: indices.map((index) => spansOf(columns[index] as ColumnChunk)),
     }));
@@ -79,7 +88,7 @@ export class Table implements Disposable {
       requireInteger("end", end, start, this.numRows);
       const ranges: RowRange[] = [];
       let first = 0;
-      for (const batch of this.batches) {
+      for (const batch of this.#liveBatches) {
         const from = Math.max(start - first, 0);
         const length = Math.min(end - first, batch.numRows) - from;
         if (length > 0) ranges.push({ batch: holdBatch(access, batch), start: from, length });
@@ -102,7 +111,7 @@ export class Table implements Disposable {
     const dispose = (): void => chunk && disposeChunk(chunk);
     const result = (): ContiguousColumn => {
       const whole = chunk as ColumnChunk;
-      return { ...column, ...whole, chunks: [whole], dispose, [Symbol.dispose]: dispose };
+      return seal({ ...column, ...whole, chunks: [whole], dispose, [Symbol.dispose]: dispose });
     };
     return this.runtime.calls.start(options, plan, CALL_OPTIONS, result, dispose);
   }
@@ -110,7 +119,7 @@ export class Table implements Disposable {
   /** The count, nulls, min, max and mean of each column, computed on the device. */
   stats(options: CallOptions = {}): Promise<ColumnStats[]> {
     return this.runtime.calls.run(options, (access) => {
-      const columns = this.schema.map((_, index) => holdColumn(access, this.column(index)));
+      const columns = this.schema.map((_, index) => holdColumn(access, this.#columnAt(index)));
       return (signal) => computeStats(this.runtime, columns, signal);
     });
   }
@@ -118,7 +127,7 @@ export class Table implements Disposable {
   /** Copies the table to the host, as an apache-arrow table that outlives this one. */
   toArrow(options: CallOptions = {}): Promise<ArrowTable> {
     return this.runtime.calls.run(options, (access) => {
-      const batches = this.batches.map((batch) => holdBatch(access, batch));
+      const batches = this.#liveBatches.map((batch) => holdBatch(access, batch));
       return async (signal) => {
         // apache-arrow takes 100 ms to load, so only programs that use it pay.
         const { downloadTable } = await import("./arrow.js");
@@ -134,6 +143,18 @@ export class Table implements Disposable {
 
   [Symbol.dispose](): void {
     this.dispose();
+  }
+
+  get #liveBatches(): readonly RecordBatch[] {
+    if (!this.#batches) throw new UsageError("the table was disposed");
+    return this.#batches;
+  }
+
+  #columnAt(index: number): Column {
+    const chunks = this.#liveBatches.map((batch) => batch.columns[index] as ColumnChunk);
+    const nullCount = chunks.reduce((nulls, chunk) => nulls + chunk.nullCount, 0);
+    const { name, type } = this.schema[index] as Field;
+    return { name, type, length: this.numRows, nullCount, chunks };
   }
 
   #indexOf(key: string | number): number {

@@ -54,7 +54,7 @@ class Side {
   declare(): void {
     if (!this.#place) return;
     const { owner, offset, address } = this.#place;
-    this.access.addRange(owner, offset + this.#start, offset + this.#end, this.mode);
+    this.access.addRange(owner, offset + this.#start, offset + this.#end, this.mode, true);
     this.least = Math.min(this.least, address + this.#start);
     this.past = Math.max(this.past, address + this.#end);
   }

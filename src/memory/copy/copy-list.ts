@@ -1,7 +1,7 @@
 import { KiB } from "../../base/bytes.js";
 import { blocksForWarps } from "../../device/grid.js";
 import type { Stream } from "../../device/stream.js";
-import { MirroredArray } from "../mirror.js";
+import type { PinnedBuffer } from "../buffer.js";
 import type { Span } from "../pool/allocation.js";
 import type { Runtime } from "../runtime.js";
 import { enqueueDirect } from "./direct.js";
@@ -20,7 +20,8 @@ const NO_JOBS = new Float64Array(0);
 export class CopyList implements Disposable {
   readonly #alone: [to: Span, from: Span][] = [];
   readonly #largeBytes: number;
-  #mirror: MirroredArray<Float64Array> | undefined;
+  /** The kernel reads the jobs from here, so that copies work when the device is full. */
+  #memory: PinnedBuffer | undefined;
   #jobs: Float64Array = NO_JOBS;
   #count = 0;
   #longest = 0;
@@ -48,28 +49,26 @@ export class CopyList implements Disposable {
   /** The caller keeps the memory of both sides allocated until the stream is done. */
   enqueue(stream: Stream): void {
     const { runtime } = this;
-    if (this.#mirror && this.#longest > 0) {
+    if (this.#memory && this.#longest > 0) {
       runtime.copies.batch++;
-      this.#mirror.send(stream);
       const pieces = Math.ceil(this.#longest / PIECE_BYTES);
       const blocks = blocksForWarps(runtime.backend.geometry, this.#count * pieces);
       stream.launch(
         runtime.kernel(MEMORY_MODULE, "copyRanges"),
         { blocks, bytes: (this.#count * this.#longest) / 8 },
-        [this.#mirror.onDevice, this.#count, pieces, PIECE_BYTES],
+        [this.#memory, this.#count, pieces, PIECE_BYTES],
       );
     }
     for (const [to, from] of this.#alone) enqueueDirect(runtime, stream, to, from);
   }
 
   [Symbol.dispose](): void {
-    this.#mirror?.dispose();
+    this.#memory?.dispose();
   }
 
   #allocate(): Float64Array {
-    const length = NUMBERS_PER_JOB * this.capacity;
-    this.#mirror = MirroredArray.forJobs(this.runtime, Float64Array, length);
-    this.#jobs = this.#mirror.host;
+    this.#memory = this.runtime.allocateForJobs(8 * NUMBERS_PER_JOB * this.capacity);
+    this.#jobs = this.#memory.as(Float64Array);
     return this.#jobs;
   }
 }

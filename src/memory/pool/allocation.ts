@@ -64,6 +64,8 @@ export class Span implements Region {
 export class Allocator {
   readonly #forgotten = new FinalizationRegistry<Entry>((entry) => this.#reclaim(entry));
   readonly #tracked = new Map<Entry, Leak>();
+  /** By address. A block that comes back must be the same allocation, or its calls are not ordered. */
+  readonly #travelled = new Map<number, WeakRef<Allocation>>();
   #isClosed = false;
 
   constructor(
@@ -86,12 +88,26 @@ export class Allocator {
     return this.#adopt(this.pool.take(byteLength), 0, byteLength);
   }
 
+  lend(allocation: Allocation): Loan {
+    this.#travelled.set(allocation.address, new WeakRef(allocation));
+    return this.pool.lend(allocation.entry);
+  }
+
   claim(loan: Loan, offset: number, byteLength: number): Span | undefined {
-    return this.pool.claim(loan) ? this.#adopt(loan.entry, offset, byteLength) : undefined;
+    if (!this.pool.claim(loan, offset + byteLength)) return undefined;
+    const known = this.#travelled.get(this.pool.addressOf(loan.entry))?.deref();
+    if (known) {
+      this.pool.give(loan.entry);
+      return new Span(known, offset, byteLength);
+    }
+    const span = this.#adopt(loan.entry, offset, byteLength);
+    this.#travelled.set(span.owner.address, new WeakRef(span.owner));
+    return span;
   }
 
   release(allocation: Allocation): void {
     this.#forgotten.unregister(allocation);
+    if (this.#travelled.size > 0) this.#travelled.delete(allocation.address);
     this.#give(allocation.entry);
   }
 
@@ -109,6 +125,9 @@ export class Allocator {
   }
 
   #reclaim(entry: Entry): void {
+    if (this.#isClosed) return;
+    const address = this.pool.addressOf(entry);
+    if (!this.#travelled.get(address)?.deref()) this.#travelled.delete(address);
     const leak = this.#tracked.get(entry);
     this.#give(entry);
     if (leak) this.leaks?.report([leak], "collected");

@@ -58,6 +58,10 @@ export class Blocks {
     return this.ledger.get(held + ADDRESS);
   }
 
+  sizeOf(held: Entry): number {
+    return this.ledger.get(this.#blockOf(held) + SIZE);
+  }
+
   slabOf(held: Entry): Extent {
     const { ledger } = this;
     return { address: ledger.get(held + SLAB_ADDRESS), byteLength: ledger.get(held + SLAB_SIZE) };

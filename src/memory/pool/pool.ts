@@ -99,10 +99,11 @@ export class Pool {
     });
   }
 
-  /** Only the first claim succeeds. */
-  claim({ entry, secret }: Loan): boolean {
+  /** Only the first claim succeeds, and only if the block has this many bytes. */
+  claim({ entry, secret }: Loan, byteLength = 0): boolean {
     return this.#ledger.transact(() => {
       if (!(secret < 0) || this.#blocks.holderOf(entry) !== secret) return false;
+      if (this.#blocks.sizeOf(entry) < byteLength) return false;
       this.#blocks.setHolder(entry, this.holder);
       return true;
     });

@@ -5,6 +5,7 @@ import { Allocator } from "./allocation.js";
 import { blocksMemory } from "./blocks.js";
 import type { Leak, LeakFinder } from "./leaks.js";
 import { Pool } from "./pool.js";
+import { checkViews } from "./views.js";
 
 export type PoolBooks = Record<PoolName, SharedArrayBuffer>;
 
@@ -77,6 +78,7 @@ export class Pools {
   close(): void {
     process.off("beforeExit", this.#reportAtExit);
     const leaks = this.leaks();
+    checkViews();
     for (const allocator of this.#all) {
       allocator.close();
       allocator.pool.giveAllOf((holder) => holder === this.member.id);

@@ -1,7 +1,7 @@
 // Typed arrays over pinned memory. All those of one slab share an ArrayBuffer, which keeps the
 // allocations that were viewed through it from being reclaimed as forgotten.
 import { UsageError } from "../../base/errors.js";
-import { viewPages } from "../../device/host-memory.js";
+import { keepMapped, viewPages } from "../../device/host-memory.js";
 import { type Allocation, Span } from "./allocation.js";
 
 class SlabView {
@@ -11,7 +11,7 @@ class SlabView {
 
   constructor(
     readonly address: number,
-    byteLength: number,
+    readonly byteLength: number,
   ) {
     this.buffer = viewPages(address, byteLength);
   }
@@ -24,9 +24,18 @@ const collected = new FinalizationRegistry<number>((address) => {
   if (!byAddress.get(address)?.deref()) byAddress.delete(address);
 });
 
+function liveView(address: number): SlabView | undefined {
+  const view = byAddress.get(address)?.deref();
+  if (view?.buffer.byteLength !== 0) return view;
+  // A byte stream moves the memory to another ArrayBuffer, whose end nobody will hear of.
+  keepMapped(address, view.byteLength);
+  byAddress.delete(address);
+  return undefined;
+}
+
 function slabViewOf({ allocator, entry }: Allocation): SlabView {
   const { address, byteLength } = allocator.pool.slabOf(entry);
-  let view = byAddress.get(address)?.deref();
+  let view = liveView(address);
   if (!view) {
     view = new SlabView(address, byteLength);
     byAddress.set(address, new WeakRef(view));
@@ -34,6 +43,16 @@ function slabViewOf({ allocator, entry }: Allocation): SlabView {
     collected.register(view, address);
   }
   return view;
+}
+
+/** It holds no view, or one live buffer would keep all the forgotten ones of its slab. */
+function forgetting(slabAddress: number, start: number): () => void {
+  return () => liveView(slabAddress)?.allocations.delete(start);
+}
+
+/** Call it before slabs are freed that may still have live buffers. */
+export function checkViews(): void {
+  for (const address of byAddress.keys()) liveView(address);
 }
 
 export interface ArrayType<T> {
@@ -53,7 +72,7 @@ export function viewOf<T>(span: Span, Type: ArrayType<T>): T {
   const start = allocation.address - slab.address;
   const end = Math.max(address + byteLength - slab.address, slab.allocations.get(start)?.end ?? 0);
   slab.allocations.set(start, { allocation, end });
-  allocation.onRelease ??= () => slab.allocations.delete(start);
+  allocation.onRelease ??= forgetting(slab.address, start);
   return new Type(slab.buffer, address - slab.address, byteLength / size);
 }
 
