@@ -30,8 +30,8 @@ export async function download(
   return bytes as Uint8Array;
 }
 
-/** Buffers this close together in one allocation are downloaded as one. */
-const LARGEST_GAP_BYTES = 4 * KiB;
+/** A gap this small before a buffer, such as an unused bitmap, is downloaded to save a copy. */
+const largestGapBefore = ({ byteLength }: Span): number => Math.max(4 * KiB, byteLength / 16);
 const LONGEST_RUN_BYTES = 2 * GiB;
 /** On the host, each buffer must be as well aligned as on the device. */
 const RUN_ALIGNMENT = 8;
@@ -48,7 +48,7 @@ export async function downloadAll(
     const run = runs.at(-1);
     if (
       run?.first.owner === span.owner &&
-      span.offset <= run.end + LARGEST_GAP_BYTES &&
+      span.offset <= run.end + largestGapBefore(span) &&
       end - run.start <= LONGEST_RUN_BYTES
     ) {
       run.members.push(span);

@@ -21,6 +21,7 @@ export async function copyOrdinary(
   isPrivate = false,
 ): Promise<void> {
   const isLarge = ({ span }: Crossing): boolean => span.byteLength >= PARALLEL_BYTES;
+  if (!crossings.some(isLarge)) return await copyOnThisThread(runtime, crossings, signal);
   const copyLarge = async ({ direction, host, span }: Crossing): Promise<void> => {
     if (direction === "download") preferHugePages(host.address, host.byteLength);
     await using array = new HostArray(runtime, host, direction, isPrivate);
