@@ -2,6 +2,8 @@
 #pragma once
 #include "lanes.h"
 
+INLINE bool isContinuation(u8 byte) { return (byte & 0xc0) == 0x80; }
+
 // The length of the well-formed multi-byte character at `at`, or 0.
 INLINE u32 characterLength(const u8* text, u32 at, u32 end) {
   u32 lead = text[at];
@@ -13,6 +15,6 @@ INLINE u32 characterLength(const u8* text, u32 at, u32 end) {
   u32 highest = lead == 0xed ? 0x9f : lead == 0xf4 ? 0x8f : 0xbf;
   if (text[at + 1] < lowest || text[at + 1] > highest) return 0;
   for (u32 i = 2; i < length; i++)
-    if ((text[at + i] & 0xc0) != 0x80) return 0;
+    if (!isContinuation(text[at + i])) return 0;
   return length;
 }

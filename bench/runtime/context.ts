@@ -1,6 +1,7 @@
 import { printGrid } from "#colfeed/cli/terminal.js";
 import { call, enter, get } from "#colfeed/device/cuda/checked.js";
-import { CU_EVENT_DISABLE_TIMING } from "#colfeed/device/cuda/raw.js";
+import { GPU_BLOCK_SIZE } from "#colfeed/device/cuda/queue.js";
+import { CU_EVENT_DISABLE_TIMING, CU_STREAM_NON_BLOCKING } from "#colfeed/device/cuda/raw.js";
 import type { Device } from "#colfeed/index.js";
 import { runtimeOf } from "#colfeed/memory/open.js";
 import type { Runtime } from "#colfeed/memory/runtime.js";
@@ -25,7 +26,7 @@ export class Driver {
 
   constructor(context: number) {
     enter(context);
-    this.#stream = get("cuStreamCreateWithPriority", 1, 0);
+    this.#stream = get("cuStreamCreateWithPriority", CU_STREAM_NON_BLOCKING, 0);
     this.#event = get("cuEventCreate", CU_EVENT_DISABLE_TIMING);
   }
 
@@ -34,7 +35,20 @@ export class Driver {
   }
 
   launch(kernel: number, blocks: number, pointers: Uint32Array): void {
-    call("cuLaunchKernel", kernel, blocks, 1, 1, 256, 1, 1, 0, this.#stream, pointers, 0);
+    call(
+      "cuLaunchKernel",
+      kernel,
+      blocks,
+      1,
+      1,
+      GPU_BLOCK_SIZE,
+      1,
+      1,
+      0,
+      this.#stream,
+      pointers,
+      0,
+    );
   }
 
   synchronize(): void {

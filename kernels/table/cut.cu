@@ -36,6 +36,7 @@ KERNEL(4) tableMoveBits(BitsJob* jobs, u32 jobCount, u32 parts) {
 }
 
 // Copies offsets so that they start at `base`, and finds the first row whose text is out of place.
+// The first offset is there already: the output starts as zeros, or the job before wrote it.
 KERNEL(4) tableMoveOffsets(OffsetsJob* jobs, u32 jobCount, u32 parts) {
   forEachPart(jobCount, parts, [&](u32 index, u32 part) {
     OffsetsJob& job = jobs[index];
@@ -46,13 +47,9 @@ KERNEL(4) tableMoveOffsets(OffsetsJob* jobs, u32 jobCount, u32 parts) {
       to[row + 1] = from[row + 1] + shift;
       if (from[row] > from[row + 1] || from[row + 1] > textBytes) atomicMinTo(&job.badRow, row);
     }
-    if (part > 0 || laneInBlock() > 0) return;
-    if (job.base == 0) to[0] = 0;
-    job.first = from[0], job.last = from[job.count];
+    if (part == 0 && laneInBlock() == 0) job.first = from[0], job.last = from[job.count];
   });
 }
-
-INLINE bool isContinuation(u8 byte) { return (byte & 0xc0) == 0x80; }
 
 INLINE bool isInCharacter(const u8* text, u32 at, u32 end) {
   if (text[at] < 0x80) return true;

@@ -72,6 +72,12 @@ export function shown(value: unknown): string {
   return `an instance of ${excerpt((value as object).constructor?.name ?? "Object")}`;
 }
 
+/** Says where a wrong call went wrong. Any other error stays as it is. */
+export function wrongAt(place: string, cause: unknown): unknown {
+  if (!(cause instanceof UsageError)) return cause;
+  return new UsageError(`${place}: ${cause.message}`, { cause });
+}
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

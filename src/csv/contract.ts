@@ -1,14 +1,12 @@
 // What the CSV kernels and the host both know. kernels/csv includes it as "contract.h".
 import { MiB } from "../base/bytes.js";
-import { declareConstants, KernelRecord } from "../device/kernels/record.js";
+import { declareConstants, KernelRecord, NONE } from "../device/kernels/record.js";
 
 export const MAX_RECORD_BYTES = 256 * MiB;
 export const MAX_COLUMNS = 100_000;
 /** The sizes of the structs that only the kernels look into. */
 export const SPAN_BYTES = 52;
 export const TEXT_PIECE_BYTES = 8;
-/** No position. */
-export const NONE = 2 ** 32 - 1;
 
 /** The kinds of value that a column has held. */
 export const KIND = {

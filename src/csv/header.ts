@@ -2,7 +2,7 @@ import { Scope } from "../base/lifetime.js";
 import { counted } from "../base/text.js";
 import type { Stream } from "../device/stream.js";
 import { downloadAll } from "../memory/copy/download.js";
-import { buffersOf } from "../table/chunks.js";
+import { ownedBy } from "../table/chunks.js";
 import type { Place, ReadContext } from "./context.js";
 import { KIND, MAX_COLUMNS } from "./contract.js";
 import { convertColumns } from "./convert.js";
@@ -40,7 +40,7 @@ async function readCells(context: ReadContext, stream: Stream, row: Rows): Promi
   const asText = Array.from({ length: row.columns }, (_, column) => ({ column, kinds: KIND.TEXT }));
   const chunks = (await convertColumns(context, stream, row, asText)).map(({ chunk }) => chunk);
   using scope = new Scope();
-  for (const buffer of chunks.flatMap(buffersOf)) scope.use(buffer);
+  for (const chunk of chunks) ownedBy(scope, chunk);
   const cells = chunks.map(({ values }) => values.span);
   const onHost = await downloadAll(context.runtime, cells, context.signal);
   const decoder = new TextDecoder();

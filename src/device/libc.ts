@@ -4,7 +4,7 @@ export interface Libc {
   alignedAlloc(alignment: number, size: number): number;
   free(address: number): void;
   memcpy(destination: number, source: number, size: number): void;
-  /** TypedArray.set is several times slower when either side is shared memory. */
+  /** These take the array itself, so its address cannot be stale. */
   copyFrom(destination: number, source: Uint8Array, size: number): void;
   copyInto(destination: Uint8Array, source: number, size: number): void;
   pread(fd: number, address: number, size: number, position: number): number;

@@ -1,4 +1,4 @@
-import { requireInteger, UsageError } from "../base/errors.js";
+import { requireInteger, UsageError, wrongAt } from "../base/errors.js";
 import { counted } from "../base/text.js";
 import type { Geometry, KernelHandle } from "../device/backend.js";
 import { CALL_OPTIONS, type CallOptions, type Enqueue } from "../memory/calls.js";
@@ -55,8 +55,7 @@ export class Kernel {
       try {
         return bind(this.#runtime, access, parameter, args[index]);
       } catch (cause) {
-        if (!(cause instanceof UsageError)) throw cause;
-        throw new UsageError(`argument ${index + 1} of ${this.name}: ${cause.message}`, { cause });
+        throw wrongAt(`argument ${index + 1} of ${this.name}`, cause);
       }
     });
     return (stream) => {

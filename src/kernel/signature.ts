@@ -1,5 +1,5 @@
 // The types of a kernel's parameters, as kernels/user/signature.h reports them.
-import { declareConstants, KernelRecord } from "../device/kernels/record.js";
+import { codesOf, declareConstants, KernelRecord } from "../device/kernels/record.js";
 import { MAX_KERNEL_ARGUMENTS } from "../device/kernels/slots.js";
 
 /** An input is a pointer to const, and an output any other pointer. */
@@ -16,13 +16,11 @@ export interface Parameter {
 export const PARAMETER = new KernelRecord("Parameter", ["shape", "kind", "size"]);
 
 export function signatureHeader(): string {
-  const codes = (names: readonly string[]): Record<string, number> =>
-    Object.fromEntries(names.map((name, code) => [name, code]));
   return [
     '#include "../lanes.h"\nnamespace colfeed {\n',
     declareConstants("", { MAX_KERNEL_ARGUMENTS }),
-    declareConstants("SHAPE_", codes(SHAPES)),
-    declareConstants("KIND_", codes(KINDS)),
+    declareConstants("SHAPE_", codesOf(SHAPES)),
+    declareConstants("KIND_", codesOf(KINDS)),
     PARAMETER.declaration(),
     "}\n",
   ].join("");

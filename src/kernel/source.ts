@@ -34,19 +34,17 @@ export function userModule(source: string, kernels: readonly string[], name: str
     `#line 1 "${file}"`,
     withoutIncludes(source.replace(/^\uFEFF/, "").replace(/\r\n?/g, "\n"), file),
     '\n#line 1 "the list of kernels"',
-    ...describer(kernels),
+    describer(kernels),
     exportLines(all),
   ].join("\n");
   return { name: "user", kernels: all, source: () => text };
 }
 
-function describer(kernels: readonly string[]): string[] {
+function describer(kernels: readonly string[]): string {
   const steps = kernels.map(
     (kernel) => `colfeedNext = colfeed::describe(colfeedNext, (decltype(::${kernel})*)0);`,
   );
-  return [
-    `KERNEL(1) ${DESCRIBE}(colfeed::Parameter* colfeedNext) { if (laneInBlock() == 0) { ${steps.join("\n")} } }`,
-  ];
+  return `KERNEL(1) ${DESCRIBE}(colfeed::Parameter* colfeedNext) { if (laneInBlock() == 0) { ${steps.join("\n")} } }`;
 }
 
 /** The store's key covers only the source, so a build could outlive a change to a user's header. */

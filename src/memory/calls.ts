@@ -1,4 +1,4 @@
-import { setMaxListeners } from "node:events";
+import { addAbortListener, setMaxListeners } from "node:events";
 import { DeviceError, requireKnownOptions, UsageError } from "../base/errors.js";
 import { unlessAborted } from "../base/lifetime.js";
 import type { Backend } from "../device/backend.js";
@@ -169,9 +169,7 @@ export class Calls {
     const either = new AbortController();
     setMaxListeners(0, either.signal);
     for (const signal of [callers, this.#closing.signal]) {
-      const forward = (): void => either.abort(signal.reason);
-      signal.addEventListener("abort", forward);
-      access.held.use({ [Symbol.dispose]: () => signal.removeEventListener("abort", forward) });
+      access.held.use(addAbortListener(signal, () => either.abort(signal.reason)));
     }
     return either.signal;
   }

@@ -36,7 +36,7 @@ export async function openWith(select: Select, options: DeviceOptions): Promise<
   const { onWarning, ...settings } = options;
   const device = await join(select, newSharedState(structuredClone(settings)), false, onWarning);
   try {
-    await device.runtime.pools.reserveInitial();
+    device.runtime.pools.reserveInitial();
     return device;
   } catch (error) {
     await device.dispose();

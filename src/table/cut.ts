@@ -1,14 +1,13 @@
-import { UsageError } from "../base/errors.js";
 import { Scope } from "../base/lifetime.js";
-import { excerpt } from "../base/text.js";
+import { NONE } from "../device/kernels/record.js";
 import { DeviceBuffer } from "../memory/buffer.js";
 import type { Span } from "../memory/pool/allocation.js";
 import type { Runtime } from "../memory/runtime.js";
-import { NONE } from "./kernels.js";
 import { type Moved, Moves, type Room } from "./moves.js";
 import {
   type ColumnBuffers,
   type ColumnChunk,
+  columnError,
   ELEMENTS,
   type Field,
   MOST_TEXT_BYTES,
@@ -70,9 +69,8 @@ function planCut(
     if (offsets) {
       const result = moved.offsets.read(offsets.move);
       if (result.badRow !== NONE) {
-        throw new UsageError(
-          `column "${excerpt(field.name)}": the offsets of row ${start + result.badRow} go backwards or leave the values`,
-        );
+        const row = start + result.badRow;
+        throw columnError(field, `the offsets of row ${row} go backwards or leave the values`);
       }
       ({ first, last } = result);
     }

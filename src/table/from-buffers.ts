@@ -2,6 +2,7 @@ import { rangesOf } from "../base/bytes.js";
 import { requireInteger, requireKnownOptions, shown, UsageError } from "../base/errors.js";
 import { Scope } from "../base/lifetime.js";
 import { counted } from "../base/text.js";
+import { NONE } from "../device/kernels/record.js";
 import { DeviceBuffer } from "../memory/buffer.js";
 import { CALL_OPTIONS, type CallOptions, type Work } from "../memory/calls.js";
 import { spanOf } from "../memory/handle.js";
@@ -11,11 +12,12 @@ import { RecordArray } from "../memory/record-array.js";
 import type { Runtime } from "../memory/runtime.js";
 import { holdChunk, isColumn, ownedBy } from "./chunks.js";
 import { type Cut, cutChunks } from "./cut.js";
-import { launchJobs, NONE, TEXT_JOB } from "./kernels.js";
+import { launchJobs, TEXT_JOB } from "./kernels.js";
 import { Table } from "./table.js";
 import {
   type ColumnBuffers,
   type ColumnChunk,
+  columnError,
   ELEMENTS,
   type Field,
   requireDistinctNames,
@@ -59,29 +61,28 @@ export function tableFromBuffers(
   return runtime.calls.run(options, plan, OPTIONS);
 }
 
-function refusal({ name }: Field, problem: string): UsageError {
-  return new UsageError(`column ${shown(name)}: ${problem}`);
-}
-
 function checkColumn(runtime: Runtime, column: BufferColumn): void {
   requireKnownOptions(column, "chunks" in Object(column) ? CONTIGUOUS_FIELDS : FIELDS);
   const { name, type, values, offsets } = column;
-  if (typeof name !== "string") throw refusal(column, "its name must be a string");
+  if (typeof name !== "string") throw columnError(column, "its name must be a string");
   if (typeof type !== "string" || !Object.hasOwn(ELEMENTS, type)) {
-    throw refusal(column, `unknown type ${shown(type)}: use ${Object.keys(ELEMENTS).join(", ")}`);
+    throw columnError(
+      column,
+      `unknown type ${shown(type)}: use ${Object.keys(ELEMENTS).join(", ")}`,
+    );
   }
   if ((type === "utf8") !== Boolean(offsets)) {
-    throw refusal(column, "utf8 needs offsets, and no other type has them");
+    throw columnError(column, "utf8 needs offsets, and no other type has them");
   }
   for (const buffer of [values, offsets ?? values, column.validity ?? values]) {
     if (!(buffer instanceof DeviceBuffer)) {
-      throw refusal(column, `expected a device buffer, not ${shown(buffer)}`);
+      throw columnError(column, `expected a device buffer, not ${shown(buffer)}`);
     }
     spanOf(runtime, buffer);
   }
   const [rows, size] = offsets ? [offsets, 4] : [values, ELEMENTS[type].size];
   if (rows.address % size !== 0)
-    throw refusal(column, `it must start on a multiple of ${size} bytes`);
+    throw columnError(column, `it must start on a multiple of ${size} bytes`);
 }
 
 /** How many rows the values or the offsets have room for. */
@@ -106,10 +107,10 @@ function rowCount(columns: readonly BufferColumn[], given: number | undefined): 
   for (const column of columns) {
     const mustFit = given === undefined && tellsLength(column);
     if (mustFit ? capacity(column) !== numRows : capacity(column) < numRows) {
-      throw refusal(column, `its size is that of ${capacity(column)} rows, not ${numRows}`);
+      throw columnError(column, `its size is that of ${capacity(column)} rows, not ${numRows}`);
     }
     if (column.validity && 8 * column.validity.byteLength < numRows) {
-      throw refusal(column, `its validity is too short for ${counted(numRows, "row")}`);
+      throw columnError(column, `its validity is too short for ${counted(numRows, "row")}`);
     }
   }
   return numRows;
@@ -152,6 +153,6 @@ async function requireUtf8(runtime: Runtime, cuts: Cut[], chunks: ColumnChunk[])
     const { badByte } = jobs.read(index);
     if (badByte === NONE) return;
     const at = text - cut.buffers.values.address + badByte;
-    throw refusal(cut.field, `its text is not valid UTF-8 at byte ${at}`);
+    throw columnError(cut.field, `its text is not valid UTF-8 at byte ${at}`);
   });
 }

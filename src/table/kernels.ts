@@ -1,18 +1,14 @@
 import { clamp } from "../base/bytes.js";
 import { shippedModule } from "../device/kernels/module.js";
-import { declareConstants, KernelRecord } from "../device/kernels/record.js";
+import { codesOf, declareConstants, KernelRecord } from "../device/kernels/record.js";
 import type { Argument, Stream } from "../device/stream.js";
 import type { RecordArray } from "../memory/record-array.js";
 import type { Runtime } from "../memory/runtime.js";
 import { type DataType, ELEMENTS } from "./types.js";
 
-/** Where a kernel found no fault. */
-export const NONE = 2 ** 32 - 1;
 export const SUMMARY_BYTES = 40;
 
-export const TYPE_CODES = Object.fromEntries(
-  Object.keys(ELEMENTS).map((type, code) => [type, code]),
-) as Record<DataType, number>;
+export const TYPE_CODES = codesOf(Object.keys(ELEMENTS) as DataType[]);
 
 export const BITS_JOB = new KernelRecord(
   "BitsJob",

@@ -1,12 +1,13 @@
 import { roundUp } from "../base/bytes.js";
 import { Scope } from "../base/lifetime.js";
+import { NONE } from "../device/kernels/record.js";
 import type { Stream } from "../device/stream.js";
 import type { DeviceBuffer } from "../memory/buffer.js";
 import { enqueueFill, ZEROS } from "../memory/copy/fill.js";
 import type { Span } from "../memory/pool/allocation.js";
 import { RecordArray } from "../memory/record-array.js";
 import type { Runtime } from "../memory/runtime.js";
-import { BITS_JOB, launchJobs, NONE, OFFSETS_JOB } from "./kernels.js";
+import { BITS_JOB, launchJobs, OFFSETS_JOB } from "./kernels.js";
 import { BUFFER_ALIGNMENT } from "./types.js";
 
 /** A buffer that is to be made. */

@@ -103,7 +103,7 @@ export class Table implements Disposable {
     let column: Column<Span>;
     let chunk: ColumnChunk | undefined;
     const plan = (access: Access): Enqueue => {
-      column = holdColumn(access, this.column(key));
+      column = holdColumn(access, this.#columnAt(this.#indexOf(key)));
       return (stream) => {
         chunk = enqueueJoin(this.runtime, stream, column);
       };

@@ -67,3 +67,7 @@ export function requireDistinctNames(schema: Schema): void {
     seen.add(name);
   }
 }
+
+export function columnError({ name }: Field, problem: string): UsageError {
+  return new UsageError(`column ${shown(name)}: ${problem}`);
+}

@@ -44,10 +44,10 @@ export function expectNothingInUse(device) {
 }
 
 /** A device for the whole file. A test fails if it leaves any of its memory in use. */
-export function useDevice(options) {
+export function useDevice() {
   const shared = { device: undefined };
   beforeAll(async () => {
-    shared.device = await openTestDevice(options);
+    shared.device = await openTestDevice();
   });
   afterEach(() => expectNothingInUse(shared.device));
   afterAll(() => shared.device?.dispose());

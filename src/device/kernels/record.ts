@@ -31,6 +31,14 @@ export class KernelRecord<Field extends string, Wide extends string = never> {
   }
 }
 
+/** The u32 that stands for no position. */
+export const NONE = 2 ** 32 - 1;
+
+/** Numbers the names from 0. */
+export function codesOf<Name extends string>(names: readonly Name[]): Record<Name, number> {
+  return Object.fromEntries(names.map((name, code) => [name, code])) as Record<Name, number>;
+}
+
 /** Declares each entry as a C++ constant, its name after `prefix`. */
 export function declareConstants(prefix: string, values: Record<string, number>): string {
   return Object.entries(values)

@@ -1,4 +1,4 @@
-import { requireInteger, requireKnownOptions, UsageError } from "../../base/errors.js";
+import { requireInteger, requireKnownOptions, UsageError, wrongAt } from "../../base/errors.js";
 import type { Memory } from "../buffer.js";
 import type { Enqueue } from "../calls.js";
 import { type Place, placeOf } from "../handle.js";
@@ -124,8 +124,7 @@ export function planBatch(
   try {
     for (; index < copies.length; index++) batch.add(index, copies[index]);
   } catch (cause) {
-    if (!(cause instanceof UsageError)) throw cause;
-    throw new UsageError(`copy ${index}: ${cause.message}`, { cause });
+    throw wrongAt(`copy ${index}`, cause);
   }
 
   const { writes, reads, lengths, direct, crossings } = batch;

@@ -99,19 +99,20 @@ export class ParallelCopy implements AsyncDisposable {
     while (this.#shifts.size < wanted) {
       const shift = this.runtime.backend.workers
         .withTurn((run) => this.#work(run))
-        .catch((error) => {
-          // With little pinned memory left, fewer workers do the copy.
-          if (error instanceof OutOfMemoryError && this.#mostShifts > 1) this.#mostShifts--;
-          else if (!(error instanceof OutOfMemoryError) || this.#shifts.size === 1) {
-            this.#failure ??= { error };
-          }
-        })
+        .catch((error) => this.#shiftFailed(error))
         .then(() => {
           this.#shifts.delete(shift);
           this.#startShifts(); // Pieces may have been posted while the worker was leaving.
         });
       this.#shifts.add(shift);
     }
+  }
+
+  /** With little pinned memory left, fewer workers do the copy. It fails only if none can. */
+  #shiftFailed(error: unknown): void {
+    const lacksMemory = error instanceof OutOfMemoryError;
+    if (lacksMemory && this.#mostShifts > 1) this.#mostShifts--;
+    else if (!lacksMemory || this.#shifts.size === 1) this.#failure ??= { error };
   }
 
   async #work(run: RunTask): Promise<void> {

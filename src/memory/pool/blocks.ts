@@ -1,5 +1,5 @@
-// A pool's books, in a ledger that all of its threads share. Everything here but the constructor
-// runs inside one of the ledger's transactions.
+// A pool's books, in a ledger that all of its threads share. What changes them, or reads what
+// another thread may change, runs inside one of the ledger's transactions.
 import { Ledger } from "../../base/ledger.js";
 
 /** An entry's place in the ledger, or 0 for none. It is a block, or a loan of one. */

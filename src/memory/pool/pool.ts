@@ -1,6 +1,5 @@
 import { randomInt } from "node:crypto";
-import { setImmediate } from "node:timers/promises";
-import { clamp, formatBytes, MiB, roundUp } from "../../base/bytes.js";
+import { clamp, formatBytes, roundUp } from "../../base/bytes.js";
 import { OutOfMemoryError } from "../../base/errors.js";
 import { Ledger } from "../../base/ledger.js";
 import type { SystemMemory } from "../../device/backend.js";
@@ -83,11 +82,10 @@ export class Pool {
   }
 
   /** Takes memory from the system ahead of need, in slabs of at most `slabBytes`. */
-  async reserve(byteLength: number, slabBytes: number): Promise<void> {
+  reserve(byteLength: number, slabBytes: number): void {
     for (let left = byteLength; left > 0; left -= slabBytes) {
       const size = Math.min(left, slabBytes);
       if (!this.#ledger.transact(() => this.#addSlab(size))) throw this.#shortage(left);
-      if (size >= 16 * MiB) await setImmediate();
     }
   }
 
@@ -147,9 +145,8 @@ export class Pool {
       this.#requireRoom();
       const block = this.#blocks.take(size, this.holder);
       if (block || newSlabBytes === 0) return block;
-      // What is left under the limit stays in one piece.
       const room = this.settings.limitBytes - this.#blocks.totals().reservedBytes;
-      const slabBytes = clamp(newSlabBytes, 0, Math.floor(room / ALIGNMENT) * ALIGNMENT);
+      const slabBytes = Math.min(newSlabBytes, Math.floor(room / ALIGNMENT) * ALIGNMENT);
       const hasGrown = slabBytes >= size && this.#addSlab(slabBytes);
       return hasGrown ? this.#blocks.take(size, this.holder) : 0;
     });

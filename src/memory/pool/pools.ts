@@ -47,9 +47,9 @@ export class Pools {
     if (leakFinder) process.once("beforeExit", this.#reportAtExit);
   }
 
-  async reserveInitial(): Promise<void> {
-    await this.device.pool.reserve(this.plans.device.initialBytes, Number.MAX_SAFE_INTEGER);
-    await this.pinned.pool.reserve(this.plans.pinned.initialBytes, MOST_PINNED_BYTES);
+  reserveInitial(): void {
+    this.device.pool.reserve(this.plans.device.initialBytes, Number.MAX_SAFE_INTEGER);
+    this.pinned.pool.reserve(this.plans.pinned.initialBytes, MOST_PINNED_BYTES);
   }
 
   owns(allocator: Allocator): boolean {
