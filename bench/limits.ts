@@ -1,10 +1,8 @@
 // What the host can do at best, measured with colfeed's own runtime and no parsing.
 import { MiB } from "#colfeed/base/bytes.js";
-import type { Device, Memory } from "#colfeed/index.js";
-import { openFileSource } from "#colfeed/io/file-source.js";
-import { runtimeOf } from "#colfeed/memory/open.js";
-import type { Runtime } from "#colfeed/memory/runtime.js";
-import { gigabytesPerSecond, time } from "./timing.js";
+import { gigabytesPerSecond, time } from "#colfeed/base/timing.js";
+import { type Device, openFile } from "#colfeed/index.js";
+import { measureLink } from "#colfeed/io/rates.js";
 
 /** In GB/s. */
 export interface Limits {
@@ -19,20 +17,17 @@ export interface Limits {
 const COPY_BYTES = 512 * MiB;
 
 export async function measureLimits(device: Device, path: string, runs: number): Promise<Limits> {
-  const { signal } = new AbortController();
-  await using source = await openFileSource(runtimeOf(device) as Runtime, path, signal);
-  using file = device.allocate(source.size);
-  const reading = await time(runs, () => source.read(file, 0, signal));
+  await using file = await openFile(path, { device });
+  using into = device.allocate(file.size);
+  const reading = await time(runs, async () => void (await file.read({ into })));
 
-  using pinned = device.allocatePinned(COPY_BYTES);
   using first = device.allocate(COPY_BYTES);
   using second = device.allocate(COPY_BYTES);
-  pinned.bytes.fill(1);
-  const copyRate = async (to: Memory, from: Memory): Promise<number> =>
-    gigabytesPerSecond(COPY_BYTES, await time(runs, () => device.copy(to, from)));
+  await first.fill(1);
+  const copying = await time(runs, () => device.copy(second, first));
   return {
-    link: await copyRate(first, pinned),
-    deviceCopy: 2 * (await copyRate(second, first)),
-    fileRead: gigabytesPerSecond(source.size, reading),
+    link: (await measureLink(device, COPY_BYTES, runs)).upload,
+    deviceCopy: 2 * gigabytesPerSecond(COPY_BYTES, copying),
+    fileRead: gigabytesPerSecond(file.size, reading),
   };
 }

@@ -5,6 +5,7 @@ import { availableParallelism, tmpdir } from "node:os";
 import { basename, join } from "node:path";
 import { Command } from "commander";
 import { formatBytes, GiB } from "#colfeed/base/bytes.js";
+import { gigabytesPerSecond, type Timing, time } from "#colfeed/base/timing.js";
 import { deviceOption, wholeNumber } from "#colfeed/cli/input.js";
 import { printGrid } from "#colfeed/cli/terminal.js";
 import { Workers } from "#colfeed/device/workers.js";
@@ -19,7 +20,6 @@ import { DIGEST_FILE, type Digest, digestTable } from "./digest.js";
 import { type Limits, measureLimits } from "./limits.js";
 import { CUDF_ON_H100 } from "./peers.js";
 import { SETS, WRITE_SET } from "./sets.js";
-import { gigabytesPerSecond, type Timing, time } from "./timing.js";
 
 interface Flags {
   readonly device: DeviceName;

@@ -7,12 +7,20 @@ export {
   OutOfMemoryError,
   UsageError,
 } from "./base/errors.js";
+export type { Progress } from "./base/progress.js";
 export type { Dialect } from "./csv/context.js";
 export { CsvError } from "./csv/faults.js";
-export type { CsvOptions, Progress } from "./csv/options.js";
+export type { CsvOptions } from "./csv/options.js";
 export { type CsvInput, type CsvTable, readCsv } from "./csv/read.js";
 export type { Geometry } from "./device/backend.js";
 export type { DeviceName } from "./device/select.js";
+export { type BufferRegistration, registerBuffer } from "./io/cufile/registration.js";
+export type { FileStats } from "./io/file/counters.js";
+export type { DeviceFile, ReadOptions, ReadRangesOptions, WriteOptions } from "./io/file/file.js";
+export { type FileOptions, openFile } from "./io/file/open.js";
+export type { FileMode, Transport } from "./io/file/opened.js";
+export type { FileRange, FileRanges } from "./io/file/ranges.js";
+export type { ReadRanges } from "./io/file/requests.js";
 export type { KernelArgument } from "./kernel/arguments.js";
 export { type CompileOptions, compileKernels } from "./kernel/compile.js";
 export type { Kernel, LaunchOptions } from "./kernel/kernel.js";
@@ -25,7 +33,7 @@ export type { MirroredArray } from "./memory/mirror.js";
 export { attachDevice, type DeviceOptions, defaultDevice, openDevice } from "./memory/open.js";
 export type { Leak } from "./memory/pool/leaks.js";
 export type { PoolStats } from "./memory/pool/pool.js";
-export type { PoolOptions } from "./memory/settings.js";
+export type { CuFileMode, FileSettings, PoolOptions } from "./memory/settings.js";
 export { type BufferColumn, tableFromBuffers } from "./table/from-buffers.js";
 export type { ColumnStats } from "./table/stats.js";
 export type { ContiguousColumn, Table } from "./table/table.js";

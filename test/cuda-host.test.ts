@@ -1,38 +1,19 @@
 // The CUDA device's host code, against a stand-in for the driver.
-import { copyFileSync, mkdirSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { readFileSync } from "node:fs";
+import { describe, expect, test } from "vitest";
 import { CSV_MODULE } from "#colfeed/csv/kernels.js";
-import { targetsFor } from "#colfeed/device/cuda/targets.js";
-import { loadFromStore, storedName } from "#colfeed/device/kernels/store.js";
 import { MEMORY_MODULE } from "#colfeed/memory/copy/kernels.js";
-import { colfeed, root, run } from "./support/command.js";
-import { isSanitized, warpBuild } from "./support/device.js";
+import { colfeed, root } from "./support/command.js";
+import { isSanitized } from "./support/device.js";
 import { mixedCsv, scratchFile } from "./support/files.js";
 import { runScript } from "./support/script.js";
+import { useFakeDriver } from "./support/stand-ins.js";
 
 describe.skipIf(isSanitized || process.platform !== "linux")("with a fake driver", () => {
   const sample = `${root}examples/trips.csv`;
-  let folder = "";
-  let env = {};
+  const env = useFakeDriver([CSV_MODULE, MEMORY_MODULE]);
   const withFault = (fault, args, more) =>
     colfeed(args, { env: { ...env, FAKE_FAULT: fault, ...more } });
-
-  beforeAll(async () => {
-    folder = mkdtempSync(join(tmpdir(), "colfeed-driver-"));
-    const source = `${root}test/support/fake-driver.cpp`;
-    const built = run("c++", ["-shared", "-fPIC", source, "-o", join(folder, "libcuda.so.1")]);
-    expect(built).toMatchObject({ status: 0 });
-    const [target] = targetsFor(undefined, { major: 9, minor: 0 });
-    mkdirSync(join(folder, "colfeed/kernels"), { recursive: true });
-    for (const module of [CSV_MODULE, MEMORY_MODULE]) {
-      const stored = join(folder, "colfeed/kernels", storedName(module, target));
-      await loadFromStore(module, [warpBuild().target], (path) => copyFileSync(path, stored));
-    }
-    env = { LD_LIBRARY_PATH: folder, XDG_CACHE_HOME: folder };
-  });
-  afterAll(() => rmSync(folder, { recursive: true, force: true }));
 
   test("auto takes the GPU", () => {
     const report = JSON.parse(withFault("", ["doctor", "--json"]).stdout);

@@ -1,8 +1,8 @@
 import { ok } from "node:assert";
 import { randomBytes } from "node:crypto";
 import { formatBytes, GiB, KiB, MiB } from "#colfeed/base/bytes.js";
+import { gigabytesPerSecond, time } from "#colfeed/base/timing.js";
 import { addressOf } from "#colfeed/device/host-memory.js";
-import { gigabytesPerSecond, time } from "../timing.js";
 import { type Context, figure, printTable } from "./context.js";
 
 const SIZES = [4 * KiB, 64 * KiB, MiB, 4 * MiB, 16 * MiB, 128 * MiB, GiB];

@@ -1,6 +1,6 @@
 import { ok } from "node:assert";
 import { randomFillSync, randomInt } from "node:crypto";
-import { time } from "../timing.js";
+import { time } from "#colfeed/base/timing.js";
 import { type Context, figure, printTable } from "./context.js";
 
 const SHAPES = [

@@ -63,5 +63,7 @@ export function figure(value: number | undefined): string {
 
 export async function printTable(title: string, rows: string[][]): Promise<void> {
   console.log(`\n${title}`);
-  await printGrid(rows, ["left", ...Array(rows[0]?.length).fill("right")]);
+  const [header = []] = rows;
+  const filled = rows.map((row) => header.map((_, column) => row[column] ?? "-"));
+  await printGrid(filled, ["left", ...Array(header.length).fill("right")]);
 }

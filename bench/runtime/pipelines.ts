@@ -3,11 +3,11 @@ import { deepStrictEqual } from "node:assert";
 import { randomFillSync } from "node:crypto";
 import { MiB } from "#colfeed/base/bytes.js";
 import { Scope } from "#colfeed/base/lifetime.js";
+import { time } from "#colfeed/base/timing.js";
 import { addressOf } from "#colfeed/device/host-memory.js";
 import { ArgumentSlots } from "#colfeed/device/kernels/slots.js";
 import { compileKernels, type DeviceStream } from "#colfeed/index.js";
 import { userModule } from "#colfeed/kernel/source.js";
-import { time } from "../timing.js";
 import { type Context, figure, internalsOf, printTable } from "./context.js";
 
 const PIPELINES = 8;

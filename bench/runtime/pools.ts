@@ -1,6 +1,6 @@
 import { KiB, MiB } from "#colfeed/base/bytes.js";
+import { time } from "#colfeed/base/timing.js";
 import type { SystemMemory } from "#colfeed/device/backend.js";
-import { time } from "../timing.js";
 import { type Context, figure, internalsOf, printTable } from "./context.js";
 
 const LIVE_BUFFERS = 1000;

@@ -2,8 +2,8 @@
 import { once } from "node:events";
 import { Worker } from "node:worker_threads";
 import { formatBytes, KiB, MiB } from "#colfeed/base/bytes.js";
+import { median } from "#colfeed/base/timing.js";
 import type { Device } from "#colfeed/index.js";
-import { median } from "../timing.js";
 import { type Context, figure, printTable } from "./context.js";
 import type { Trial } from "./sweep-worker.js";
 

@@ -2,10 +2,10 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { formatBytes } from "#colfeed/base/bytes.js";
+import { time } from "#colfeed/base/timing.js";
 import { readCsv } from "#colfeed/index.js";
 import { buffersOf } from "#colfeed/table/chunks.js";
 import { WRITE_SET } from "../sets.js";
-import { time } from "../timing.js";
 import { type Context, figure, printTable } from "./context.js";
 
 const TABLES = [

@@ -54,6 +54,12 @@ export function requireInteger(
   throw new UsageError(`${name} must be a whole number, ${range}, not ${shown(value)}`);
 }
 
+export function requireOneOf<T>(name: string, value: T, choices: readonly T[]): T {
+  if (choices.includes(value)) return value;
+  const list = `${choices.slice(0, -1).map(shown).join(", ")} or ${shown(choices.at(-1))}`;
+  throw new UsageError(`${name} must be ${list}, not ${shown(value)}`);
+}
+
 /** An option that was passed over in silence would give what the caller did not ask for. */
 export function requireKnownOptions(options: object, names: readonly string[]): void {
   if (typeof options !== "object" || options === null) {

@@ -1,16 +1,12 @@
 import { requireInteger, requireKnownOptions, UsageError } from "../base/errors.js";
+import { checkProgress, type ProgressOptions } from "../base/progress.js";
 import { excerpt } from "../base/text.js";
 import { CALL_OPTIONS, type CallOptions } from "../memory/calls.js";
 import type { Device } from "../memory/device.js";
 import type { Dialect } from "./context.js";
 import { MAX_CHUNK_BYTES } from "./plan.js";
 
-export interface Progress {
-  readonly doneBytes: number;
-  readonly totalBytes: number;
-}
-
-export interface CsvOptions extends CallOptions {
+export interface CsvOptions extends CallOptions, ProgressOptions {
   /** By default a buffer's own device, and else `defaultDevice()`. */
   readonly device?: Device;
   /** One ASCII character. The default is a comma. */
@@ -19,7 +15,6 @@ export interface CsvOptions extends CallOptions {
   readonly name?: string;
   /** How much text makes one record batch. It never changes the values. */
   readonly chunkBytes?: number;
-  readonly onProgress?: (progress: Progress) => void;
 }
 
 export const CSV_OPTIONS = [
@@ -34,6 +29,7 @@ export const CSV_OPTIONS = [
 /** Checks the options, and returns the dialect that they describe. */
 export function checkOptions(options: CsvOptions): Dialect {
   requireKnownOptions(options, CSV_OPTIONS);
+  checkProgress(options);
   const { delimiter = ",", chunkBytes } = options;
   if (chunkBytes !== undefined) requireInteger("chunkBytes", chunkBytes, 1, MAX_CHUNK_BYTES);
   if (typeof delimiter !== "string" || !/^[^"\r\n\u0080-\uffff]$/.test(delimiter)) {

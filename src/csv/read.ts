@@ -1,6 +1,6 @@
-import { fileURLToPath } from "node:url";
 import { isUint8Array } from "node:util/types";
 import { UsageError } from "../base/errors.js";
+import { pathOf } from "../io/file-errors.js";
 import { openFileSource } from "../io/file-source.js";
 import { type ByteSource, memorySource } from "../io/source.js";
 import type { DeviceBuffer, PinnedBuffer } from "../memory/buffer.js";
@@ -76,13 +76,9 @@ function planSource(
     const unnamed = place.isOrdinary || place.isPinned ? "<bytes>" : "<device buffer>";
     return async () => memorySource(runtime, name ?? unnamed, place);
   }
-  const path = isLocalUrl(input) ? fileURLToPath(input) : input;
-  if (typeof path === "string") return (signal) => openFileSource(runtime, path, signal);
+  const path = pathOf(input);
+  if (path !== undefined) return (signal) => openFileSource(runtime, path, signal);
   throw new UsageError("readCsv takes a path, a local file URL, a Uint8Array or a buffer");
-}
-
-function isLocalUrl(input: CsvInput): input is URL {
-  return input instanceof URL && input.protocol === "file:" && input.host === "";
 }
 
 async function readTable(context: ReadContext, { onProgress }: CsvOptions): Promise<CsvTable> {

@@ -49,6 +49,8 @@ export interface Queue {
   mark(onReached: (error?: unknown) => void): Mark;
   /** Later work waits for another queue's mark. */
   waitFor(mark: Mark): void;
+  /** A GPU's stream, for another library to put work on. */
+  lend?(): number;
 }
 
 /** An urgent queue's kernels overtake those that are waiting for room on the device. */

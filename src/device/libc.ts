@@ -8,6 +8,7 @@ export interface Libc {
   copyFrom(destination: number, source: Uint8Array, size: number): void;
   copyInto(destination: Uint8Array, source: number, size: number): void;
   pread(fd: number, address: number, size: number, position: number): number;
+  pwrite(fd: number, address: number, size: number, position: number): number;
   mmap(at: number, size: number, access: number, flags: number, fd: number, from: number): number;
   munmap(address: number, size: number): number;
   madvise(address: number, size: number, advice: number): number;
@@ -25,6 +26,7 @@ export function libc(): Libc {
       copyFrom: self.func("void memcpy(uintptr_t, const void *, size_t)"),
       copyInto: self.func("void memcpy(_Out_ void *, uintptr_t, size_t)"),
       pread: self.func("intptr_t pread(int, uintptr_t, size_t, int64_t)"),
+      pwrite: self.func("intptr_t pwrite(int, uintptr_t, size_t, int64_t)"),
       mmap: self.func("intptr_t mmap(uintptr_t, size_t, int, int, int, int64_t)"),
       munmap: self.func("int munmap(uintptr_t, size_t)"),
       madvise: self.func("int madvise(uintptr_t, size_t, int)"),

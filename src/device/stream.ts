@@ -92,6 +92,11 @@ export class Stream implements AsyncDisposable {
     this.#submit(regions, () => (earlier.isDone ? work() : earlier.done.then(work)));
   }
 
+  /** Lets `submit` put work on the device's queue, behind earlier work that may still be running. */
+  runOnQueue(regions: readonly Region[], submit: (queue: Queue) => Promise<unknown>): void {
+    this.#submit(regions, () => submit(this.#busyQueue()));
+  }
+
   /** Calls `check` when the stream gets here. If it throws, the stream fails. */
   checkpoint(check: () => void): void {
     this.#submit([], () => void check());

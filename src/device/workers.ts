@@ -1,3 +1,4 @@
+import { availableParallelism } from "node:os";
 import pLimit, { type LimitFunction } from "p-limit";
 import type { Piscina } from "piscina";
 import { DeviceError, messageOf } from "../base/errors.js";
@@ -6,7 +7,7 @@ import type { Member } from "./members.js";
 /** A function that a module exports for workers to run. */
 export interface WorkerTask<Input, Output> {
   readonly module: string;
-  readonly run: (input: Input) => Output;
+  run(input: Input): Output;
 }
 
 export type RunTask = <In, Out>(task: WorkerTask<In, Out>, input: In) => Promise<Out>;
@@ -19,6 +20,8 @@ const IDLE_MS = 2000;
  * Over all of the device's members, at most `count` work at a time.
  */
 export class Workers {
+  /** Even with all of them at work, the calling thread has a core. */
+  readonly leavesCoreFree: boolean;
   readonly #localTurns: LimitFunction;
   readonly #waiting: (() => void)[] = [];
   #retry: NodeJS.Timeout | undefined;
@@ -30,6 +33,7 @@ export class Workers {
     /** Start only the workers that are needed, and end those that are idle. */
     private readonly isOnDemand = false,
   ) {
+    this.leavesCoreFree = count < availableParallelism();
     this.#localTurns = pLimit(count);
   }
 

@@ -1,6 +1,14 @@
+import { fileURLToPath } from "node:url";
 import { getSystemErrorMap } from "node:util";
 import { FileError, messageOf } from "../base/errors.js";
 import { printable } from "../base/text.js";
+
+/** The path that a string or a local file URL names. Anything else has none. */
+export function pathOf(input: unknown): string | undefined {
+  if (typeof input === "string") return input;
+  const isLocal = input instanceof URL && input.protocol === "file:" && input.host === "";
+  return isLocal ? fileURLToPath(input) : undefined;
+}
 
 /** The system's words for a failure, without Node's repetition of the call and the path. */
 export function describeFailure(error: unknown): string {

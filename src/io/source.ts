@@ -37,7 +37,7 @@ export function hostSource(runtime: Runtime, name: string, range: HostRange): Re
     peek: async (length) => range.bytes.subarray(0, length),
     read: (destination, position, signal) => array.copy(destination.span, position, signal),
     checkUnchanged: async () => {},
-    [Symbol.asyncDispose]: () => array[Symbol.asyncDispose](),
+    [Symbol.asyncDispose]: async () => array[Symbol.dispose](),
   };
 }
 

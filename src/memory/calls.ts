@@ -20,6 +20,11 @@ export const CALL_OPTIONS = ["signal", "stream"];
 export type Work<T> = (signal: AbortSignal) => Promise<T>;
 export type Enqueue = (stream: Stream, signal: AbortSignal) => void;
 
+/** A call that waits a moment, so that others can join it. */
+export interface DeferredCall {
+  start(): void;
+}
+
 /**
  * The public calls in progress on one thread. A call first plans: at once, it checks its arguments
  * and declares the memory that it touches. What the plan returns runs in order with other calls.
@@ -27,6 +32,7 @@ export type Enqueue = (stream: Stream, signal: AbortSignal) => void;
 export class Calls {
   readonly #closing = new AbortController();
   readonly #running = new Set<Promise<unknown>>();
+  #deferred: DeferredCall | undefined;
 
   constructor(
     private readonly backend: Backend,
@@ -74,8 +80,33 @@ export class Calls {
 
   /** Stops what can be stopped, and waits for the rest. */
   async close(): Promise<void> {
+    this.startDeferred();
     this.#closing.abort(disposedError());
-    await Promise.allSettled(this.#running);
+    while (this.#running.size > 0) await Promise.allSettled(this.#running);
+  }
+
+  /** Closing waits for `work` too. */
+  closeAfter(work: Promise<unknown>): void {
+    this.#running.add(work);
+    const forget = (): boolean => this.#running.delete(work);
+    void work.then(forget, forget);
+  }
+
+  get deferred(): DeferredCall | undefined {
+    return this.#deferred;
+  }
+
+  /** The call starts when the running code ends, or before any other call, so that order is kept. */
+  defer(call: DeferredCall): void {
+    this.startDeferred();
+    this.#deferred = call;
+    queueMicrotask(() => this.startDeferred());
+  }
+
+  startDeferred(): void {
+    const call = this.#deferred;
+    this.#deferred = undefined;
+    call?.start();
   }
 
   /** What a caller gets for a failure: the first call to meet a fault may see it second-hand. */
@@ -94,11 +125,12 @@ export class Calls {
     /** Frees what would have been the result. */
     discard?: () => void,
   ): Promise<T> {
+    this.startDeferred();
     const access = new Access();
     let stream: Stream;
     let enqueue: Enqueue;
     try {
-      stream = this.#streamFor(options, names);
+      stream = this.check(options, names) ?? new Stream(() => this.backend.queue("normal"));
       enqueue = plan(access);
     } catch (error) {
       access[Symbol.dispose]();
@@ -124,9 +156,7 @@ export class Calls {
     const event = stream.record();
     access.endsAt(event);
 
-    this.#running.add(event.done);
-    const forget = (): boolean => this.#running.delete(event.done);
-    void event.done.then(forget, forget);
+    this.closeAfter(event.done);
     // A call that is aborted while it waits will be skipped, so its caller need not wait any longer.
     const ending =
       options.signal && !hasStarted
@@ -147,7 +177,8 @@ export class Calls {
     return call;
   }
 
-  #streamFor(options: CallOptions, names: readonly string[]): Stream {
+  /** Throws if a call with these options cannot start. Returns the stream that they name. */
+  check(options: CallOptions, names: readonly string[] = CALL_OPTIONS): Stream | undefined {
     this.requireOpen();
     requireKnownOptions(options, names);
     const { signal, stream } = options;
@@ -155,7 +186,7 @@ export class Calls {
       throw new UsageError("the signal option takes an AbortSignal");
     }
     signal?.throwIfAborted();
-    if (stream === undefined) return new Stream(() => this.backend.queue("normal"));
+    if (stream === undefined) return undefined;
     if (!(stream instanceof DeviceStream)) {
       throw new UsageError("the stream option takes what device.stream() returns");
     }

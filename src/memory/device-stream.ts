@@ -51,6 +51,7 @@ export class DeviceStream implements AsyncDisposable {
 
   /** The event reports the earlier calls' failures, so their own promises need no handlers. */
   record(): DeviceEvent {
+    this.calls.startDeferred();
     this.unreported.forEach(deferFailure);
     this.unreported.clear();
     return new DeviceEvent(this.calls, this.inner.record());
@@ -70,6 +71,7 @@ export class DeviceStream implements AsyncDisposable {
 
   /** Waits for the calls to end, well or badly. */
   dispose(): Promise<void> {
+    this.calls.startDeferred();
     this.#isDisposed = true;
     return this.#inner[Symbol.asyncDispose]();
   }

@@ -3,7 +3,8 @@ import { Scope } from "../base/lifetime.js";
 import type { Stream, StreamEvent } from "../device/stream.js";
 import { Allocation } from "./pool/allocation.js";
 
-export type Owner = Allocation | ArrayBufferLike;
+/** An allocation, an array's buffer or an open file. */
+export type Owner = object;
 
 export interface OwnedRange {
   readonly owner: Owner;
@@ -29,7 +30,7 @@ interface Use {
   readonly event: StreamEvent;
 }
 
-/** The uses of each allocation or array that may not be complete. */
+/** The uses of each owner that may not be complete. */
 const pending = new WeakMap<Owner, Use[]>();
 /** This many are merged into one, so that looking through them stays cheap. */
 const MOST_PENDING = 128;

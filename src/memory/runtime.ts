@@ -8,7 +8,7 @@ import { Stream } from "../device/stream.js";
 import { DeviceBuffer, PinnedBuffer } from "./buffer.js";
 import { Calls } from "./calls.js";
 import { Gate } from "./copy/gate.js";
-import { PIECES_STAGED_AT_ONCE } from "./copy/plan.js";
+import { PIECES_STAGED_AT_ONCE, WINDOWS_AT_ONCE } from "./copy/plan.js";
 import { LeakFinder } from "./pool/leaks.js";
 import { emptyBooks, type PoolBooks, Pools } from "./pool/pools.js";
 import { copyKernelThreshold, type DeviceSettings, planPools } from "./settings.js";
@@ -50,7 +50,10 @@ export class Runtime {
   readonly copies: CopyStats = { engine: 0, kernel: 0, batch: 0, staged: 0, parallel: 0 };
   /** Staging waits for a turn, which bounds its pinned memory however many calls there are. */
   readonly stagingTurns = pLimit(PIECES_STAGED_AT_ONCE);
+  readonly windowTurns = pLimit(WINDOWS_AT_ONCE);
   readonly gate = new Gate();
+  /** What is still open, such as files. It is closed with the device, last first. */
+  readonly dependents = new Set<AsyncDisposable>();
   /** By their source. */
   readonly #modules = new Map<string, Loading>();
   #closing: Promise<void> | undefined;
@@ -119,6 +122,9 @@ export class Runtime {
 
   async #close(): Promise<void> {
     await this.calls.close();
+    for (const dependent of [...this.dependents].reverse()) {
+      await Promise.allSettled([dependent[Symbol.asyncDispose]()]);
+    }
     await Promise.allSettled(Array.from(this.#modules.values(), ({ promise }) => promise));
     try {
       this.pools.close();

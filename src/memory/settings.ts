@@ -1,6 +1,6 @@
 import { availableParallelism } from "node:os";
 import { clamp, GiB, KiB, MiB } from "../base/bytes.js";
-import { requireInteger, requireKnownOptions, shown, UsageError } from "../base/errors.js";
+import { requireInteger, requireKnownOptions, requireOneOf, UsageError } from "../base/errors.js";
 import type { Backend } from "../device/backend.js";
 import { hostMemoryBytes } from "../device/host-memory.js";
 import type { PoolSettings } from "./pool/pool.js";
@@ -10,6 +10,24 @@ export interface PoolOptions {
   readonly initialBytes?: number;
   /** The least that the pool grows by. By default it doubles, within bounds. */
   readonly growthBytes?: number;
+}
+
+export const CUFILE_MODES = ["auto", "on", "off"] as const;
+export type CuFileMode = (typeof CUFILE_MODES)[number];
+
+export interface FileSettings {
+  /** The most bytes that a worker reads or writes at a time. */
+  readonly taskBytes?: number;
+  /** Ranges that are at most this far apart may be read together, with the gap between them. */
+  readonly mergeGapBytes?: number;
+  /** Up to this size, `read` calls that are made together become one request. */
+  readonly batchThreshold?: number;
+  /** Up to this size, the calling thread itself reads what the system has cached. */
+  readonly inlineThreshold?: number;
+  /** "auto" uses cuFile only for files that it reads straight into the GPU. */
+  readonly cuFile?: CuFileMode;
+  /** Requests whose ranges are shorter than this on average do not use cuFile. */
+  readonly cuFileThreshold?: number;
 }
 
 /** What all the threads that use a device share. */
@@ -25,14 +43,21 @@ export interface DeviceSettings {
   readonly copyKernelThreshold?: number;
   /** Worker threads. By default one a core, and at most 12 beside a GPU. */
   readonly threads?: number;
+  readonly files?: FileSettings;
   /** Remember where each buffer is allocated, and warn of those that are not disposed of. */
   readonly debugLeaks?: boolean;
 }
 
 const NAMES = [
   ...["memoryLimit", "pinnedLimit", "pool", "pinnedPool"],
-  ...["copyKernelThreshold", "threads", "debugLeaks"],
+  ...["copyKernelThreshold", "threads", "files", "debugLeaks"],
 ];
+const FILE_SIZES = [
+  "mergeGapBytes",
+  "batchThreshold",
+  "inlineThreshold",
+  "cuFileThreshold",
+] as const;
 
 /** A slab is viewed through one ArrayBuffer, and Node 20 has none larger. */
 export const MOST_PINNED_BYTES = 4 * GiB;
@@ -54,9 +79,13 @@ export function checkSettings(settings: DeviceSettings, otherNames: readonly str
     check(`${name}.initialBytes`, pool.initialBytes, 0);
     check(`${name}.growthBytes`, pool.growthBytes, 1, isPinned ? MOST_PINNED_BYTES : undefined);
   }
-  if (typeof (settings.debugLeaks ?? false) !== "boolean") {
-    throw new UsageError(`debugLeaks must be true or false, not ${shown(settings.debugLeaks)}`);
-  }
+  requireOneOf("debugLeaks", settings.debugLeaks ?? false, [true, false]);
+
+  const { files = {} } = settings;
+  requireKnownOptions(files, ["taskBytes", "cuFile", ...FILE_SIZES]);
+  check("files.taskBytes", files.taskBytes, 4 * KiB, GiB);
+  for (const name of FILE_SIZES) check(`files.${name}`, files[name], 0);
+  requireOneOf("files.cuFile", files.cuFile ?? "auto", CUFILE_MODES);
 }
 
 /** This many readers fill the link. More only get in the way of the thread that drives the GPU. */

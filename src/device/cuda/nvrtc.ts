@@ -1,7 +1,6 @@
 // NVRTC, which compiles kernels that are not prebuilt. It needs no GPU.
 import { writeFileSync } from "node:fs";
-import { join } from "node:path";
-import koffi, { type LibraryHandle } from "koffi";
+import { loadToolkitLibrary, type Search } from "./toolkit.js";
 
 const NVRTC_SUCCESS = 0;
 const NVRTC_ERROR_COMPILATION = 6;
@@ -11,38 +10,14 @@ export interface NvrtcInfo {
   readonly version: string;
 }
 
-function candidatePaths(): string[] {
-  const { COLFEED_NVRTC, CUDA_HOME, CONDA_PREFIX } = process.env;
-  if (COLFEED_NVRTC) return [COLFEED_NVRTC];
-  const folders = [
-    "",
-    ...(CUDA_HOME ? [join(CUDA_HOME, "lib64")] : []),
-    ...(CONDA_PREFIX ? [join(CONDA_PREFIX, "lib")] : []),
-    "/usr/local/cuda/lib64",
-  ];
+function openNvrtc(): Search {
   // What version 12 compiles runs on more drivers.
-  return ["libnvrtc.so.12", "libnvrtc.so.13"].flatMap((name) =>
-    folders.map((folder) => join(folder, name)),
-  );
-}
-
-let found: { library: LibraryHandle; path: string } | undefined;
-
-function openNvrtc(): typeof found {
-  for (const path of found ? [] : candidatePaths()) {
-    try {
-      found = { library: koffi.load(path), path };
-      break;
-    } catch {
-      // Not there; try the next place.
-    }
-  }
-  return found;
+  return loadToolkitLibrary("COLFEED_NVRTC", ["libnvrtc.so.12", "libnvrtc.so.13"]);
 }
 
 export function findNvrtc(): NvrtcInfo | undefined {
   const nvrtc = openNvrtc();
-  if (!nvrtc) return undefined;
+  if (!nvrtc.library) return undefined;
   const [major, minor] = [[0], [0]];
   nvrtc.library.func("int nvrtcVersion(_Out_ int *, _Out_ int *)")(major, minor);
   return { path: nvrtc.path, version: `${major[0]}.${minor[0]}` };
@@ -57,12 +32,13 @@ export interface Compilation {
 
 /** Returns the compiler's log if it refuses the source. */
 export function compile({ source, options, output, outputPath }: Compilation): string | undefined {
-  const library = openNvrtc()?.library;
-  if (!library) {
+  const nvrtc = openNvrtc();
+  if (!nvrtc.library) {
     throw new Error(
-      `compiling for a GPU needs NVRTC, which is missing (tried ${candidatePaths().join(", ")}): install it, or set COLFEED_NVRTC to its path`,
+      `compiling for a GPU needs NVRTC, which is missing (tried ${nvrtc.tried.join(", ")}): install it, or set COLFEED_NVRTC to its path`,
     );
   }
+  const { library } = nvrtc;
   const describe = library.func("const char *nvrtcGetErrorString(int)");
   const call = (declaration: string, ...args: unknown[]): void => {
     const status = library.func(`int ${declaration}`)(...args);

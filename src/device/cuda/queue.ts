@@ -66,6 +66,11 @@ export class CudaQueue implements Queue {
     call("cuStreamWaitEvent", this.stream, mark, 0);
   }
 
+  lend(): number {
+    this.#begin();
+    return this.stream;
+  }
+
   /** Reports the marks that were reached, and tells whether any is left. */
   poll(): boolean {
     const reached: (() => void)[] = [];

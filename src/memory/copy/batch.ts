@@ -130,7 +130,7 @@ export function planBatch(
   const { writes, reads, lengths, direct, crossings } = batch;
   writes.declare();
   reads.declare();
-  const writers = requireDistinctWrites(writes.addresses, lengths);
+  const writers = requireDistinctWrites(writes.addresses, lengths, "copies");
   if (reads.least < writes.past && writes.least < reads.past) {
     requireUnwrittenReads(reads.addresses, writes.addresses, lengths, writers);
   }

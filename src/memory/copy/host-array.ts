@@ -7,8 +7,9 @@ import { canReadOwnMemory } from "../../device/own-memory.js";
 import { goneError, type HostRange } from "../handle.js";
 import type { Span } from "../pool/allocation.js";
 import type { Runtime } from "../runtime.js";
+import { ARRAY_SHIFT } from "./array-shift.js";
 import { ParallelCopy } from "./parallel.js";
-import { PARALLEL_BYTES } from "./plan.js";
+import { PARALLEL_BYTES, workerPieceBytes } from "./plan.js";
 import { type Crossing, copyOnThisThread } from "./staging.js";
 
 const ARRAYS_UNDER_WAY = 3;
@@ -23,8 +24,7 @@ export async function copyOrdinary(
   const isLarge = ({ span }: Crossing): boolean => span.byteLength >= PARALLEL_BYTES;
   if (!crossings.some(isLarge)) return await copyOnThisThread(runtime, crossings, signal);
   const copyLarge = async ({ direction, host, span }: Crossing): Promise<void> => {
-    if (direction === "download") preferHugePages(host.address, host.byteLength);
-    await using array = new HostArray(runtime, host, direction, isPrivate);
+    using array = new HostArray(runtime, host, direction, isPrivate);
     await array.copy(span, 0, signal);
   };
   await using window = new TaskWindow(ARRAYS_UNDER_WAY);
@@ -35,7 +35,7 @@ export async function copyOrdinary(
 }
 
 /** An ordinary array, ranges of which are copied in one direction. */
-export class HostArray implements AsyncDisposable {
+export class HostArray implements Disposable {
   readonly #isStable: boolean;
   readonly #parallel: ParallelCopy | undefined;
 
@@ -49,13 +49,15 @@ export class HostArray implements AsyncDisposable {
     this.#isStable = isStable;
     if (host.byteLength < PARALLEL_BYTES) return;
     const { address } = host;
-    if (direction === "download") {
-      const gate = isStable ? undefined : runtime.gate.memory;
-      this.#parallel = new ParallelCopy(runtime, { kind: "to memory", address, gate }, goneError);
-    } else if (isStable || canReadOwnMemory()) {
-      const route = { kind: "from memory", address, isStable } as const;
-      this.#parallel = new ParallelCopy(runtime, route, goneError);
-    }
+    if (direction === "download") preferHugePages(address, host.byteLength);
+    else if (!isStable && !canReadOwnMemory()) return;
+    this.#parallel = new ParallelCopy(runtime, {
+      task: ARRAY_SHIFT,
+      far: { address, gate: isStable ? undefined : runtime.gate.memory },
+      direction,
+      pieceBytes: workerPieceBytes(runtime),
+      errorFor: goneError,
+    });
   }
 
   /** `position` is where the span's bytes are in the array. */
@@ -77,7 +79,7 @@ export class HostArray implements AsyncDisposable {
     if (!host.isIntact) throw goneError();
   }
 
-  async [Symbol.asyncDispose](): Promise<void> {
-    await this.#parallel?.[Symbol.asyncDispose]();
+  [Symbol.dispose](): void {
+    this.#parallel?.[Symbol.dispose]();
   }
 }

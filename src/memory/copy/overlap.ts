@@ -2,8 +2,12 @@
 import { UsageError } from "../../base/errors.js";
 import { ascendingOrder } from "../../base/order.js";
 
-/** Returns the indices of the copies that are not empty, in the order of their destinations. */
-export function requireDistinctWrites(writes: Float64Array, lengths: Float64Array): Int32Array {
+/** Returns the indices of the writes that are not empty, in the order of their destinations. */
+export function requireDistinctWrites(
+  writes: Float64Array,
+  lengths: Float64Array,
+  noun: "copies" | "ranges",
+): Int32Array {
   // Two that start closer together than the shortest is long overlap in either order.
   const order = ascendingOrder(writes, shortestOf(lengths));
   let count = 0;
@@ -13,7 +17,7 @@ export function requireDistinctWrites(writes: Float64Array, lengths: Float64Arra
     const start = writes[index] as number;
     if (lengths[index] === 0) continue;
     if (start < end) {
-      throw new UsageError(`copies ${order[count - 1]} and ${index} write to the same bytes`);
+      throw new UsageError(`${noun} ${order[count - 1]} and ${index} write to the same bytes`);
     }
     end = start + (lengths[index] as number);
     order[count++] = index;

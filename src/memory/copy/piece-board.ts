@@ -13,26 +13,25 @@ export interface PlacedPiece extends Piece {
   readonly place: number;
 }
 
-/** A piece's outcome is one of these, or a negated errno. */
+/** A piece's outcome is one of these, or a negated error code. */
 export const PENDING = 0;
 export const DONE = 1;
 export const PAST_THE_END = 2;
 
 export const CAPACITY = 1024;
 const NUMBERS_PER_PIECE = 3;
-const POSTED = CAPACITY;
-const TAKEN = CAPACITY + 1;
+const [POSTED, TAKEN, STOPPED_WITH, WORDS] = [CAPACITY, CAPACITY + 1, CAPACITY + 2, CAPACITY + 4];
 
 /** A circular list. One thread posts pieces, and any thread takes them. */
 export class PieceBoard {
-  /** Each piece's outcome, then the two counters. */
+  /** Each piece's outcome, then the words above. */
   readonly #words: Int32Array;
   readonly #pieces: Float64Array;
 
   constructor(
-    readonly memory = new SharedArrayBuffer(4 * (CAPACITY + 2) + 8 * NUMBERS_PER_PIECE * CAPACITY),
+    readonly memory = new SharedArrayBuffer(4 * WORDS + 8 * NUMBERS_PER_PIECE * CAPACITY),
   ) {
-    this.#words = new Int32Array(memory, 0, CAPACITY + 2);
+    this.#words = new Int32Array(memory, 0, WORDS);
     this.#pieces = new Float64Array(memory, this.#words.byteLength);
   }
 
@@ -44,43 +43,67 @@ export class PieceBoard {
   /** Returns the piece's place. The piece that had it before must have an outcome by now. */
   post({ position, length, address }: Piece): number {
     const place = Atomics.load(this.#words, POSTED) & (CAPACITY - 1);
-    this.#pieces.set([length, position, address], NUMBERS_PER_PIECE * place);
+    const at = NUMBERS_PER_PIECE * place;
+    this.#pieces[at] = length;
+    this.#pieces[at + 1] = position;
+    this.#pieces[at + 2] = address;
     Atomics.store(this.#words, place, PENDING);
     Atomics.add(this.#words, POSTED, 1);
     return place;
   }
 
-  /** Empties the piece, so that whoever takes it has nothing to copy. */
   cancel(place: number): void {
     this.#pieces[NUMBERS_PER_PIECE * place] = 0;
   }
 
-  isCancelled(place: number): boolean {
-    return this.#pieces[NUMBERS_PER_PIECE * place] === 0;
+  /** Cancels every piece, now and later, with this outcome. Only the first call counts. */
+  stop(outcome: number): void {
+    Atomics.compareExchange(this.#words, STOPPED_WITH, PENDING, outcome);
   }
 
-  async outcome(place: number): Promise<number> {
-    await Atomics.waitAsync(this.#words, place, PENDING).value;
+  isCancelled(place: number): boolean {
+    const isStopped = Atomics.load(this.#words, STOPPED_WITH) !== PENDING;
+    return isStopped || this.#pieces[NUMBERS_PER_PIECE * place] === 0;
+  }
+
+  outcome(place: number): number {
     return Atomics.load(this.#words, place);
   }
 
+  async ending(place: number): Promise<void> {
+    await Atomics.waitAsync(this.#words, place, PENDING).value;
+  }
+
   /** The oldest waiting piece, if there is one. */
-  take(): PlacedPiece | undefined {
+  take(onlyIfCancelled = false): PlacedPiece | undefined {
     for (;;) {
       const taken = Atomics.load(this.#words, TAKEN);
-      if (taken === Atomics.load(this.#words, POSTED)) return undefined;
-      if (Atomics.compareExchange(this.#words, TAKEN, taken, taken + 1) !== taken) continue;
       const place = taken & (CAPACITY - 1);
-      const [length = 0, position = 0, address = 0] = this.#pieces.subarray(
-        NUMBERS_PER_PIECE * place,
-      );
-      return { place, position, length, address };
+      if (taken === Atomics.load(this.#words, POSTED)) return undefined;
+      if (onlyIfCancelled && !this.isCancelled(place)) return undefined;
+      if (Atomics.compareExchange(this.#words, TAKEN, taken, taken + 1) !== taken) continue;
+      const at = NUMBERS_PER_PIECE * place;
+      return {
+        place,
+        length: this.#pieces[at] as number,
+        position: this.#pieces[at + 1] as number,
+        address: this.#pieces[at + 2] as number,
+      };
     }
   }
 
+  /** A failure stops the board, and pieces that end after it fail too, since they may be cut short. */
   report(place: number, outcome: number): void {
-    Atomics.store(this.#words, place, outcome);
+    if (outcome !== DONE) this.stop(outcome);
+    Atomics.store(this.#words, place, Atomics.load(this.#words, STOPPED_WITH) || outcome);
     Atomics.notify(this.#words, place);
+  }
+
+  /** Ends the cancelled pieces that are next in line, so that they need not wait for a worker. */
+  dropCancelled(): void {
+    for (let piece = this.take(true); piece; piece = this.take(true)) {
+      this.report(piece.place, DONE);
+    }
   }
 
   /** Gives every piece an outcome. No worker may be at the board. */

@@ -1,5 +1,5 @@
-// How copies of ordinary memory are cut up. Under a small limit of pinned memory the pieces shrink,
-// so that staging takes at most half of it.
+// How copies of ordinary memory and files are cut up. Under a small limit of pinned memory the pieces
+// shrink, so that each of the three kinds of staging takes at most a quarter of it.
 import { clamp, KiB, MiB } from "../../base/bytes.js";
 import type { Runtime } from "../runtime.js";
 
@@ -7,6 +7,7 @@ import type { Runtime } from "../runtime.js";
 export const PARALLEL_BYTES = 8 * MiB;
 export const PIECES_STAGED_AT_ONCE = 8;
 export const SLOTS_PER_WORKER = 2;
+export const WINDOWS_AT_ONCE = Number(process.env.K_WINDOWS ?? 8);
 
 const THREAD_PIECE_BYTES = 512 * KiB;
 /**
@@ -14,7 +15,8 @@ const THREAD_PIECE_BYTES = 512 * KiB;
  * which gains 4% on a quiet host and loses 16% on one whose memory is busy.
  */
 const WORKER_PIECE_BYTES = 1.25 * MiB;
-const PAGE_BYTES = 4 * KiB;
+const WINDOW_BYTES = 4 * MiB;
+export const PAGE_BYTES = 4 * KiB;
 
 function fitted(preferred: number, runtime: Runtime, pieces: number): number {
   const share = runtime.pools.pinned.pool.settings.limitBytes / 4 / pieces;
@@ -25,6 +27,15 @@ export function threadPieceBytes(runtime: Runtime): number {
   return fitted(THREAD_PIECE_BYTES, runtime, PIECES_STAGED_AT_ONCE * runtime.member.count);
 }
 
-export function workerPieceBytes(runtime: Runtime): number {
-  return fitted(WORKER_PIECE_BYTES, runtime, SLOTS_PER_WORKER * runtime.backend.workers.count);
+export function workerPieceBytes(runtime: Runtime, preferred = WORKER_PIECE_BYTES): number {
+  return fitted(preferred, runtime, SLOTS_PER_WORKER * runtime.backend.workers.count);
+}
+
+/** A window holds a file's bytes on their way to or from scattered places. */
+export function windowBytes(runtime: Runtime): number {
+  return fitted(
+    (globalThis as any).K?.window ?? WINDOW_BYTES,
+    runtime,
+    WINDOWS_AT_ONCE * runtime.member.count,
+  );
 }

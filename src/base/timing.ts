@@ -6,10 +6,21 @@ export interface Timing {
 
 const WARM_UP_RUNS = 3;
 
+export interface TimingOptions {
+  readonly warmUpRuns?: number;
+  /** Runs before each, outside the timing. */
+  readonly prepare?: () => unknown;
+}
+
 /** Times `work` after a warm-up. What it returns is disposed of outside the timing. */
-export async function time(runs: number, work: () => unknown): Promise<Timing> {
+export async function time(
+  runs: number,
+  work: () => unknown,
+  { warmUpRuns = WARM_UP_RUNS, prepare }: TimingOptions = {},
+): Promise<Timing> {
   const samples: number[] = [];
-  for (let run = -WARM_UP_RUNS; run < runs; run++) {
+  for (let run = -warmUpRuns; run < runs; run++) {
+    await prepare?.();
     const start = performance.now();
     const result = (await work()) as Partial<Disposable> | undefined;
     if (run >= 0) samples.push(performance.now() - start);

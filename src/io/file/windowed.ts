@@ -1,0 +1,52 @@
+// Transfers whose packed bytes do not lie in the caller's memory as they are.
+import { roundUp } from "../../base/bytes.js";
+import { allFinished, deferFailure } from "../../base/lifetime.js";
+import { WINDOWS_AT_ONCE, windowBytes } from "../../memory/copy/plan.js";
+import type { Runtime } from "../../memory/runtime.js";
+import { type Plan, type Window, windowsOf } from "./plan.js";
+import type { RunCopy } from "./run-copy.js";
+import { type Layout, Scatter } from "./scatter.js";
+import type { Verb } from "./segments.js";
+import type { Stop } from "./stop.js";
+
+export interface WindowedTransfer {
+  readonly verb: Verb;
+  readonly plan: Plan;
+  readonly layout: Layout;
+  readonly runs: RunCopy;
+  /** What the addresses of the packed bytes must be multiples of. */
+  readonly alignment: number;
+  readonly stop: Stop;
+  readonly onCopied: (bytes: number) => void;
+}
+
+/** Several windows are under way, so the workers fill some while others cross the link. */
+export async function moveByWindows(runtime: Runtime, transfer: WindowedTransfer): Promise<void> {
+  const { verb, plan, runs, alignment, stop } = transfer;
+  using scatter = new Scatter(runtime, verb, plan.parts, transfer.layout, stop);
+  let previousWrite: Promise<unknown> = Promise.resolve();
+
+  const move = async (window: Window): Promise<void> => {
+    stop.check();
+    const size = window.length + alignment - 1;
+    using buffer = runs.usesCuFile ? runtime.allocate(size) : runtime.allocatePinned(size);
+    const start = roundUp(buffer.address, alignment) - buffer.address;
+    const packed = buffer.span.part(start, window.length);
+    if (verb === "read") {
+      await runs.copy(packed, window.offset);
+      await scatter.move(window, packed);
+    } else {
+      // Windows reach the workers in order, which appending relies on.
+      const gathering = scatter.move(window, packed);
+      const started = allFinished([gathering, previousWrite]).then(() => ({
+        ending: runs.copy(packed, window.offset),
+      }));
+      previousWrite = deferFailure(started);
+      await (await started).ending;
+    }
+    transfer.onCopied(window.length);
+  };
+
+  const windows = windowsOf(plan, windowBytes(runtime));
+  await stop.each(windows, WINDOWS_AT_ONCE, (window) => runtime.windowTurns(move, window));
+}
