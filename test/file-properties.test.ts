@@ -32,7 +32,7 @@ describe("the planner", () => {
     planRuns(
       Float64Array.from(ranges, ([offset]) => offset),
       Float64Array.from(ranges, ([, length]) => length),
-      { gapBytes: 4096, blockBytes: 1, isPacked: true, ...rules },
+      { gapBytes: 4096, blockBytes: 1, isPacked: true, workers: 2, ...rules },
     );
   const runsOf = ({ runs: { offsets, positions } }) =>
     Array.from(offsets, (offset, run) => [offset, positions[run + 1] - positions[run]]);

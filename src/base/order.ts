@@ -21,38 +21,43 @@ export function ascendingOrder(keys: Float64Array, resolution = 1): Int32Array {
   if (isSorted) return order;
 
   const radix = 2 ** Math.min(Math.ceil(Math.log2(length)), MOST_DIGIT_BITS);
-  const digits = new Uint16Array(length);
+  const digits = new Int32Array(length);
   const starts = new Int32Array(radix + 1);
   let next = new Int32Array(length);
   // Powers of two keep the products exact.
   const finest = 2 ** -Math.floor(Math.log2(resolution));
   for (let weight = finest; (greatest - least) * weight >= 1; weight /= radix) {
-    countDigits(keys, least, weight, digits, starts);
-    for (let rank = 0; rank < length; rank++) {
-      const index = order[rank] as number;
-      next[(starts[digits[index] as number] as number)++] = index;
-    }
+    findDigits(keys, order, least, weight, radix - 1, digits);
+    deal(order, digits, starts, next);
     [order, next] = [next, order];
   }
   return order;
 }
 
-/** Fills in each key's digit, and where the keys with each digit start. */
-function countDigits(
+// Each loop has one job: where store bypass is off, as in most clouds, joining them is a third slower.
+function findDigits(
   keys: Float64Array,
+  order: Int32Array,
   least: number,
   weight: number,
-  digits: Uint16Array,
-  starts: Int32Array,
+  mask: number,
+  digits: Int32Array,
 ): void {
-  const mask = starts.length - 2;
-  starts.fill(0);
-  for (let index = 0; index < keys.length; index++) {
-    const digit = (((keys[index] as number) - least) * weight) & mask;
-    digits[index] = digit;
-    (starts[digit + 1] as number)++;
+  for (let rank = 0; rank < order.length; rank++) {
+    digits[rank] = (((keys[order[rank] as number] as number) - least) * weight) & mask;
   }
-  for (let digit = 1; digit <= mask; digit++) {
+}
+
+/** Fills `next` with `order`, sorted by its digits. */
+function deal(order: Int32Array, digits: Int32Array, starts: Int32Array, next: Int32Array): void {
+  starts.fill(0);
+  for (let rank = 0; rank < order.length; rank++) {
+    (starts[(digits[rank] as number) + 1] as number)++;
+  }
+  for (let digit = 1; digit < starts.length; digit++) {
     (starts[digit] as number) += starts[digit - 1] as number;
+  }
+  for (let rank = 0; rank < order.length; rank++) {
+    next[(starts[digits[rank] as number] as number)++] = order[rank] as number;
   }
 }

@@ -1,5 +1,4 @@
 import { availableParallelism } from "node:os";
-import pLimit, { type LimitFunction } from "p-limit";
 import type { Piscina } from "piscina";
 import { DeviceError, messageOf } from "../base/errors.js";
 import type { Member } from "./members.js";
@@ -22,10 +21,12 @@ const IDLE_MS = 2000;
 export class Workers {
   /** Even with all of them at work, the calling thread has a core. */
   readonly leavesCoreFree: boolean;
-  readonly #localTurns: LimitFunction;
   readonly #waiting: (() => void)[] = [];
+  #turnsHeld = 0;
   #retry: NodeJS.Timeout | undefined;
-  #pool: Promise<Piscina> | undefined;
+  #starting: Promise<Piscina[]> | undefined;
+  /** A pool for each thread, since a task costs Piscina a microsecond for each thread of its pool. */
+  #idle: Piscina[] | undefined;
 
   constructor(
     readonly count: number,
@@ -34,7 +35,6 @@ export class Workers {
     private readonly isOnDemand = false,
   ) {
     this.leavesCoreFree = count < availableParallelism();
-    this.#localTurns = pLimit(count);
   }
 
   run<Input, Output>(task: WorkerTask<Input, Output>, input: Input): Promise<Output> {
@@ -42,30 +42,37 @@ export class Workers {
   }
 
   /** Calls `work` once a worker is free for it, so that what it allocates does not wait in line. */
-  withTurn<T>(work: (run: RunTask) => Promise<T>): Promise<T> {
-    return this.#localTurns(async () => {
+  async withTurn<T>(work: (run: RunTask) => Promise<T>): Promise<T> {
+    // With a turn free, nothing is awaited: the first worker starts before the second is asked for.
+    if (this.#waiting.length > 0 || !this.#tryTakeTurn()) {
       await new Promise<void>((granted) => {
         this.#waiting.push(granted);
         this.#grantTurns();
       });
-      try {
-        return await work((task, input) => this.#dispatch(task, input));
-      } finally {
-        this.member?.returnTurn();
-        this.#grantTurns();
-      }
-    });
+    }
+    try {
+      return await work(this.#dispatch);
+    } finally {
+      this.#turnsHeld--;
+      this.member?.returnTurn();
+      this.#grantTurns();
+    }
   }
 
   async close(): Promise<void> {
-    await (await this.#pool)?.destroy();
+    await Promise.all((await this.#starting)?.map((pool) => pool.destroy()) ?? []);
+  }
+
+  #tryTakeTurn(): boolean {
+    const isGranted =
+      this.#turnsHeld < this.count && (this.member?.tryTakeTurn(this.count) ?? true);
+    if (isGranted) this.#turnsHeld++;
+    return isGranted;
   }
 
   #grantTurns(): void {
-    while (this.#waiting.length > 0 && (this.member?.tryTakeTurn(this.count) ?? true)) {
-      this.#waiting.shift()?.();
-    }
-    if (this.#waiting.length === 0) return;
+    while (this.#waiting.length > 0 && this.#tryTakeTurn()) this.#waiting.shift()?.();
+    if (this.#waiting.length === 0 || this.#turnsHeld === this.count) return;
     // Other threads hold the turns, and one that dies tells nobody.
     this.#retry ??= setTimeout(() => {
       this.#retry = undefined;
@@ -74,29 +81,36 @@ export class Workers {
     }, RETRY_MS);
   }
 
-  async #dispatch<Input, Output>(task: WorkerTask<Input, Output>, input: Input): Promise<Output> {
-    this.#pool ??= this.#start();
+  /** The caller has a turn, and so one of the threads is idle. */
+  readonly #dispatch: RunTask = async (task, input) => {
+    this.#starting ??= this.#start();
+    if (!this.#idle) await this.#starting;
+    const pool = this.#idle?.pop() as Piscina;
     try {
-      return await (await this.#pool).run(input, { filename: task.module, name: task.run.name });
+      return await pool.run(input, { filename: task.module, name: task.run.name });
     } catch (cause) {
       // An error loses its class on the way here.
       throw new DeviceError(messageOf(cause), { cause });
+    } finally {
+      this.#idle?.push(pool);
     }
-  }
+  };
 
-  async #start(): Promise<Piscina> {
+  async #start(): Promise<Piscina[]> {
     const { Piscina } = await import("piscina");
-    const pool = new Piscina({
-      minThreads: this.isOnDemand ? 0 : this.count,
-      maxThreads: this.count,
-      idleTimeout: IDLE_MS,
-      stricterFIFO: true,
-      recordTiming: false,
-      // The program's own flags, such as --input-type, can stop a worker from starting.
-      execArgv: [],
+    const pools = Array.from({ length: this.count }, () => {
+      const pool = new Piscina({
+        minThreads: this.isOnDemand ? 0 : 1,
+        maxThreads: 1,
+        idleTimeout: IDLE_MS,
+        recordTiming: false,
+        // The program's own flags, such as --input-type, can stop a worker from starting.
+        execArgv: [],
+      });
+      // A worker that dies rejects its tasks and is replaced; an idle one has nobody to tell.
+      return pool.on("error", () => {});
     });
-    // A worker that dies rejects its tasks and is replaced; an idle one has nobody to tell.
-    pool.on("error", () => {});
-    return pool;
+    this.#idle = pools.toReversed();
+    return pools;
   }
 }

@@ -1,7 +1,7 @@
 import { addAbortListener, setMaxListeners } from "node:events";
 import { DeviceError, requireKnownOptions, UsageError } from "../base/errors.js";
 import { unlessAborted } from "../base/lifetime.js";
-import type { Backend } from "../device/backend.js";
+import type { Backend, Queue } from "../device/backend.js";
 import { disposedError } from "../device/members.js";
 import { Stream } from "../device/stream.js";
 import { DeviceStream } from "./device-stream.js";
@@ -32,6 +32,8 @@ export interface DeferredCall {
 export class Calls {
   readonly #closing = new AbortController();
   readonly #running = new Set<Promise<unknown>>();
+  /** A closure made for one call would keep its result alive as long as its stream. */
+  readonly #takeQueue = (): Queue => this.backend.queue("normal");
   #deferred: DeferredCall | undefined;
 
   constructor(
@@ -130,7 +132,7 @@ export class Calls {
     let stream: Stream;
     let enqueue: Enqueue;
     try {
-      stream = this.check(options, names) ?? new Stream(() => this.backend.queue("normal"));
+      stream = this.check(options, names) ?? new Stream(this.#takeQueue);
       enqueue = plan(access);
     } catch (error) {
       access[Symbol.dispose]();

@@ -41,6 +41,7 @@ static std::mutex lock;
 static std::map<char*, size_t> registered;
 static std::atomic<uint64_t> reads;
 static int statsLevel;
+static bool isCounting;
 
 static Status told(const char* call, int err = 0) { return fprintf(stderr, "%s\n", call), Status{err}; }
 
@@ -120,8 +121,10 @@ void cuFileBatchIODestroy(Batch* batch) { delete batch; }
 
 Status cuFileGetStatsLevel(int* level) { return *level = statsLevel, Status{}; }
 Status cuFileSetStatsLevel(int level) { return statsLevel = level, Status{}; }
+Status cuFileStatsStart() { return isCounting = true, Status{}; }
+Status cuFileStatsStop() { return isCounting = false, Status{}; }
 Status cuFileGetStatsL3(uint64_t* words) {
-  words[1024 / 8] = 1;
+  words[1024 / 8] = isCounting;
   words[(1032 + (is("unsupported-disk") ? 72 : 64)) / 8] = reads;
   return {statsLevel == 3 ? 0 : 5022};
 }

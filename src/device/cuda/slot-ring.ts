@@ -4,7 +4,8 @@ import { CU_EVENT_DISABLE_TIMING, rawDriver } from "./raw.js";
 
 interface Slot {
   readonly address: number;
-  readonly event: number;
+  /** Made once the first copy is under way. */
+  event?: number;
   onArrival?: () => void;
 }
 
@@ -20,10 +21,7 @@ export class SlotRing implements Disposable {
     addresses: readonly number[],
   ) {
     enter(link.context);
-    this.#slots = addresses.map((address) => ({
-      address,
-      event: get("cuEventCreate", CU_EVENT_DISABLE_TIMING),
-    }));
+    this.#slots = addresses.map((address) => ({ address }));
   }
 
   /** The address of the slot to use next, once its last copy has arrived. */
@@ -38,6 +36,7 @@ export class SlotRing implements Disposable {
     const slot = this.#slots.shift() as Slot;
     this.#slots.push(slot);
     call("cuMemcpyAsync", destination, source, byteLength, this.link.stream);
+    slot.event ??= get("cuEventCreate", CU_EVENT_DISABLE_TIMING);
     call("cuEventRecord", slot.event, this.link.stream);
     slot.onArrival = onArrival;
   }
@@ -49,8 +48,9 @@ export class SlotRing implements Disposable {
 
   /** Statuses go unchecked, so that cleaning up after a fault does not hide the fault. */
   [Symbol.dispose](): void {
-    for (const { event } of this.#slots) {
-      rawDriver().cuEventSynchronize(event);
+    for (const { event, onArrival } of this.#slots) {
+      if (event === undefined) continue;
+      if (onArrival) rawDriver().cuEventSynchronize(event);
       rawDriver().cuEventDestroy_v2(event);
     }
   }

@@ -20,6 +20,8 @@ const STATUS_CALLS = {
     uintptr_t baseOffset, uintptr_t result, uintptr_t stream`,
   cuFileGetStatsLevel: "_Out_ int *level",
   cuFileSetStatsLevel: "int level",
+  cuFileStatsStart: "",
+  cuFileStatsStop: "",
   cuFileGetStatsL3: "_Out_ void *stats",
 } as const;
 

@@ -100,12 +100,14 @@ export function readsDirectly(probe: DeviceRange & { readonly handle: number }):
   checkCuFile("cuFileGetStatsLevel", level);
   checkCuFile("cuFileSetStatsLevel", 3);
   try {
+    checkCuFile("cuFileStatsStart"); // Without it, no GPU has counts.
     const before = countReads();
     const count = cuFile("cuFileRead")(probe.handle, probe.address, probe.byteLength, 0, 0);
     const after = countReads();
     if (process.env.K_DEBUG) console.error({ before, after, count });
     return count > 0 && after.direct > before.direct && after.posix === before.posix;
   } finally {
+    if (level[0] === 0) cuFile("cuFileStatsStop")();
     cuFile("cuFileSetStatsLevel")(level[0]);
   }
 }

@@ -1,6 +1,6 @@
 // Decides which system calls serve a set of ranges. Each call moves a run of the file, and the runs,
 // one after another, make up the "packed" bytes, in which the rest of a transfer counts positions.
-import { type ByteRange, KiB, rangesOf, roundUp } from "../../base/bytes.js";
+import { type ByteRange, KiB, rangesOf } from "../../base/bytes.js";
 import { ascendingOrder } from "../../base/order.js";
 
 export interface Runs {
@@ -31,28 +31,48 @@ export interface Plan {
 export interface PlanRules {
   /** A gap up to this size costs less to read than another call does. */
   readonly gapBytes: number;
-  /** Runs start and end on multiples of this. */
+  /** Runs start and end on multiples of this power of two. */
   readonly blockBytes: number;
   /** The ranges lie one after another in memory, so that a plan in order needs no scattering. */
   readonly isPacked: boolean;
+  /** How many share the calls. */
+  readonly workers: number;
 }
 
-/** Costs are in bytes read from the page cache. */
-export const CALL_COST = 4 * KiB;
-const SCATTER_COST_PER_PART = 256;
+/** Costs are in the bytes that one thread reads from the page cache meanwhile. */
+export const CALL_COST = 8 * KiB;
+/** The calling thread alone sorts and lists the parts, and so this counts for each worker. */
+const SCATTER_COST_PER_PART = 400;
 const SCATTER_COST_PER_BYTE = 1 / 4;
+/** Sorting this many ranges takes so long that a sample first tells whether it is worth it. */
+const LEAST_SAMPLED = 4096;
+const SAMPLE_STEP = 17;
 
 export function planRuns(offsets: Float64Array, lengths: Float64Array, rules: PlanRules): Plan {
   if (!rules.isPacked || rules.blockBytes > 1) return planMerged(offsets, lengths, rules);
   const inOrder = planInOrder(offsets, lengths);
   if (inOrder.runs.offsets.length <= 1 || (globalThis as any).K?.inOrder) return inOrder;
+  if ((globalThis as any).K?.merged) return planMerged(offsets, lengths, rules);
+  if (offsets.length >= LEAST_SAMPLED && planSample(offsets, lengths, rules).isInOrder)
+    return inOrder;
   const merged = planMerged(offsets, lengths, rules);
-  if ((globalThis as any).K?.merged) return merged;
   const cost = ({ runs, packedBytes }: Plan): number =>
     packedBytes + runs.offsets.length * Math.max(rules.gapBytes, CALL_COST);
   const scattering =
-    SCATTER_COST_PER_PART * offsets.length + SCATTER_COST_PER_BYTE * inOrder.packedBytes;
+    SCATTER_COST_PER_PART * rules.workers * offsets.length +
+    SCATTER_COST_PER_BYTE * inOrder.packedBytes;
   return cost(merged) + scattering < cost(inOrder) ? merged : inOrder;
+}
+
+/** A share of the ranges, moved closer together so that they lie as densely as all of them do. */
+function planSample(offsets: Float64Array, lengths: Float64Array, rules: PlanRules): Plan {
+  const count = Math.floor(offsets.length / SAMPLE_STEP);
+  const [sampleOffsets, sampleLengths] = [new Float64Array(count), new Float64Array(count)];
+  for (let index = 0; index < count; index++) {
+    sampleOffsets[index] = Math.floor((offsets[SAMPLE_STEP * index] as number) / SAMPLE_STEP);
+    sampleLengths[index] = lengths[SAMPLE_STEP * index] as number;
+  }
+  return planRuns(sampleOffsets, sampleLengths, rules);
 }
 
 class RunList {
@@ -114,21 +134,24 @@ function planInOrder(offsets: Float64Array, lengths: Float64Array): Plan {
 }
 
 function planMerged(offsets: Float64Array, lengths: Float64Array, rules: PlanRules): Plan {
-  const { gapBytes, blockBytes } = rules;
+  const { gapBytes } = rules;
+  const mask = rules.blockBytes - 1;
   const order = ascendingOrder(offsets);
   const list = new RunList(order.length);
   const positions = new Float64Array(order.length);
   const partLengths = new Float64Array(order.length);
-  let [count, wantedBytes, fileEnd] = [0, 0, 0];
+  let count = 0;
+  let wantedBytes = 0;
+  let fileEnd = 0;
   for (let rank = 0; rank < order.length; rank++) {
     const index = order[rank] as number;
     const offset = offsets[index] as number;
     const length = lengths[index] as number;
     if (length === 0) continue;
-    const start = Math.floor(offset / blockBytes) * blockBytes;
     const end = offset + length;
+    const start = offset - (offset & mask);
     if (start > list.end + gapBytes) list.startRun(start);
-    list.extendTo(roundUp(end, blockBytes));
+    list.extendTo(end + (-end & mask));
     order[count] = index;
     partLengths[count] = length;
     positions[count++] = list.packedBytes - (list.end - offset);
@@ -144,30 +167,51 @@ function planMerged(offsets: Float64Array, lengths: Float64Array, rules: PlanRul
 
 /** A range of the packed bytes, and the ranks of the parts that reach into it. */
 export interface Window extends ByteRange {
-  readonly ranks: readonly number[];
+  readonly ranks: Int32Array;
 }
 
 export function* windowsOf({ packedBytes, parts }: Plan, windowBytes: number): Generator<Window> {
-  const { indices, positions, lengths } = parts;
-  let ranks: number[] = [];
-  let next = 0;
+  let ranks: Int32Array = new Int32Array(0);
+  let first = 0;
   for (const { offset, length } of rangesOf(packedBytes, windowBytes)) {
-    ranks = ranks.filter(
-      (rank) => (positions[rank] as number) + (lengths[rank] as number) > offset,
-    );
-    while (next < indices.length && (positions[next] as number) < offset + length) {
-      ranks.push(next++);
-    }
+    const past = firstFrom(parts.positions, offset + length, parts.indices.length);
+    ranks = ranksFrom(parts, offset, ranks, first, past);
+    first = past;
     yield { offset, length, ranks };
   }
 }
 
+/** Those of the earlier ranks that reach `position`, then the new ones. */
+function ranksFrom(
+  { positions, lengths }: Parts,
+  position: number,
+  earlier: Int32Array,
+  first: number,
+  past: number,
+): Int32Array {
+  const carried: number[] = [];
+  for (let at = 0; at < earlier.length; at++) {
+    const rank = earlier[at] as number;
+    if ((positions[rank] as number) + (lengths[rank] as number) > position) carried.push(rank);
+  }
+  const ranks = new Int32Array(carried.length + past - first);
+  ranks.set(carried);
+  for (let rank = first; rank < past; rank++) ranks[carried.length + rank - first] = rank;
+  return ranks;
+}
+
 /** The index of the run that holds a packed position. */
 export function runAt({ positions }: Runs, position: number): number {
-  let [low, high] = [0, positions.length - 1];
-  while (high - low > 1) {
+  return firstFrom(positions, position + 1, positions.length) - 1;
+}
+
+/** The index of the first of `count` ascending values that is at least `least`, or else `count`. */
+function firstFrom(values: Float64Array, least: number, count: number): number {
+  let low = 0;
+  let high = count;
+  while (low < high) {
     const middle = (low + high) >>> 1;
-    if ((positions[middle] as number) <= position) low = middle;
+    if ((values[middle] as number) < least) low = middle + 1;
     else high = middle;
   }
   return low;

@@ -9,7 +9,7 @@ import { type Runs, runAt } from "./plan.js";
 import type { FarFile } from "./segments.js";
 
 /** A short transfer is cut finer, so that the link starts early and the workers end together. */
-const PIECES_PER_WORKER = 4;
+const PIECES_PER_WORKER = 2;
 const LEAST_PIECE_BYTES = 256 * KiB;
 const MOST_RUNS_PER_PIECE = 256;
 

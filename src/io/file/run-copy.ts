@@ -1,7 +1,10 @@
 import { addAbortListener } from "node:events";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { MiB } from "../../base/bytes.js";
+import { preferHugePages } from "../../device/host-memory.js";
+import { canVanish, guardArray } from "../../memory/copy/host-array.js";
 import { ParallelCopy } from "../../memory/copy/parallel.js";
+import { goneError, type Place } from "../../memory/handle.js";
 import type { Span } from "../../memory/pool/allocation.js";
 import { CUFILE_SHIFT } from "../cufile/shift.js";
 import type { OpenedFile } from "./opened.js";
@@ -32,7 +35,7 @@ export class CallFailure extends Error {
 /** Copies between a plan's packed bytes and colfeed's memory. */
 export class RunCopy implements Disposable {
   /** It is so small that the calling thread tries it first, if it can reach the memory. */
-  readonly isInline: boolean;
+  readonly #isInline: boolean;
   readonly #far: FarFile;
   readonly #cost: number;
   #parallel: ParallelCopy | undefined;
@@ -47,18 +50,25 @@ export class RunCopy implements Disposable {
   ) {
     this.#far = farFileOf(file.fdFor(verb), verb, plan, file.usesCache(verb), file.counters);
     this.#cost = plan.packedBytes + CALL_COST * (plan.runs.offsets.length - 1);
-    this.isInline = !usesCuFile && file.usesCache(verb) && this.#fitsThisTurn();
+    this.#isInline = !usesCuFile && file.usesCache(verb) && this.#fitsThisTurn();
+  }
+
+  /** Whether the packed bytes can go to or from this memory without a window between. */
+  reaches(place: Place): boolean {
+    if (place.isOrdinary) return this.#far.verb === "read" || !canVanish(place);
+    return place.isPinned || !this.#isInline || this.file.runtime.backend.hostReachesDevice;
   }
 
   /** Calls that reach the workers do so in the order in which they were made. */
-  async copy(span: Span, position: number, onCopied?: (bytes: number) => void): Promise<void> {
+  async copy(place: Place, position: number, onCopied?: (bytes: number) => void): Promise<void> {
     this.stop.check();
-    if (this.isInline && this.#tryInline(span, position)) {
-      onCopied?.(span.byteLength);
+    if (this.#isInline && this.#tryInline(place, position)) {
+      onCopied?.(place.byteLength);
       return await nextTurn();
     }
-    const parallel = this.#parallel ?? this.#start(span);
-    await parallel.copy(span, position, this.stop.signal, onCopied);
+    const parallel = this.#parallel ?? this.#start(place);
+    const copying = parallel.copy(place, position, this.stop.signal, onCopied);
+    await (place.isOrdinary ? guardArray(this.file.runtime, place, parallel, copying) : copying);
   }
 
   [Symbol.dispose](): void {
@@ -70,23 +80,26 @@ export class RunCopy implements Disposable {
     return inlineCost + this.#cost <= (this.file.settings.inlineThreshold ?? INLINE_BYTES);
   }
 
-  #tryInline({ address, byteLength: length }: Span, position: number): boolean {
+  #tryInline(place: Place, position: number): boolean {
+    if (place.isOrdinary && !place.isIntact) throw goneError();
     if (!this.#fitsThisTurn()) return false;
     if (inlineCost === 0) setImmediate(() => (inlineCost = 0));
     inlineCost += this.#cost;
-    return tryCached(this.#far, { position, length, address });
+    return tryCached(this.#far, { position, length: place.byteLength, address: place.address });
   }
 
-  #start(span: Span): ParallelCopy {
+  #start(place: Place): ParallelCopy {
     const { runtime, cuFile, mode } = this.file;
     const errorFor = (outcome: number, offset: number): Error => new CallFailure(outcome, offset);
     let parallel: ParallelCopy;
     if (cuFile && this.usesCuFile) {
-      const far = { ...this.#far, cuFile: cuFile.targeting(span) };
+      const far = { ...this.#far, cuFile: cuFile.targeting(place as Span) };
       const route = fileRoute(runtime, CUFILE_SHIFT, far, errorFor);
       parallel = new ParallelCopy(runtime, { ...route, reachesDevice: true });
     } else {
-      const route = fileRoute(runtime, FILE_SHIFT, this.#far, errorFor);
+      const gate = place.isOrdinary && canVanish(place) ? runtime.gate.memory : undefined;
+      if (gate) preferHugePages(place.address, place.byteLength);
+      const route = fileRoute(runtime, FILE_SHIFT, { ...this.#far, gate }, errorFor);
       const writers = mode === "a" ? 1 : ((globalThis as any).K?.writers ?? MOST_WRITERS);
       const mostWorkers = this.#far.verb === "write" ? writers : (globalThis as any).K?.readers;
       parallel = new ParallelCopy(runtime, { ...route, mostWorkers });

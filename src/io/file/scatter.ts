@@ -17,6 +17,13 @@ export interface Layout {
   readonly bufferOffsets: Float64Array;
 }
 
+interface ArrayPart {
+  readonly array: HostRange;
+  readonly inPlace: number;
+  readonly inWindow: number;
+  readonly length: number;
+}
+
 /** Parts of an ordinary array from this size on are worth the workers' while. */
 const LARGE_PART_BYTES = 512 * KiB;
 const BYTES_PER_TURN = 8 * MiB;
@@ -36,36 +43,9 @@ export class Scatter implements Disposable {
   /** `packed` holds the window's bytes. */
   async move(window: Window, packed: Span): Promise<void> {
     this.stop.check();
-    const { runtime, parts } = this;
-    const { memory, bufferOffsets } = this.layout;
-    const places = Array.isArray(memory) ? (memory as Place[]) : undefined;
-    const windowEnd = window.offset + window.length;
-    using list = new CopyList(runtime, window.ranks.length);
-    let bytesThisTurn = 0;
-    for (const rank of window.ranks) {
-      const index = parts.indices[rank] as number;
-      const position = parts.positions[rank] as number;
-      const start = Math.max(position, window.offset);
-      const length = Math.min(position + (parts.lengths[rank] as number), windowEnd) - start;
-      const place = (places ? places[index] : memory) as Place;
-      const inPlace = (bufferOffsets[index] as number) + (start - position);
-      const inWindow = start - window.offset;
-      if (!place.isOrdinary) {
-        if (this.verb === "read") list.add(place, inPlace, packed, inWindow, length);
-        else list.add(packed, inWindow, place, inPlace, length);
-      } else if (!places && length >= LARGE_PART_BYTES) {
-        this.#array ??= new HostArray(runtime, place, this.verb === "read" ? "download" : "upload");
-        await this.#array.copy(packed.part(inWindow, length), inPlace, this.stop.signal);
-      } else {
-        this.#copyHere(place, inPlace, packed.address + inWindow, length);
-        bytesThisTurn += length;
-        if (bytesThisTurn < BYTES_PER_TURN) continue;
-        await setImmediate();
-        this.stop.check();
-        bytesThisTurn = 0;
-      }
-    }
-    const stream = runtime.stream();
+    using list = new CopyList(this.runtime, window.ranks.length);
+    await this.#copyOrdinary(this.#listParts(window, packed, list), packed);
+    const stream = this.runtime.stream();
     list.enqueue(stream);
     await stream.synchronize();
   }
@@ -74,9 +54,45 @@ export class Scatter implements Disposable {
     this.#array?.[Symbol.dispose]();
   }
 
-  #copyHere(array: HostRange, at: number, address: number, length: number): void {
-    if (!array.isIntact) throw goneError();
-    if (this.verb === "read") libc().memcpy(array.address + at, address, length);
-    else libc().memcpy(address, array.address + at, length);
+  /** Adds the parts that the device can reach to the list, and returns the others. */
+  #listParts({ offset, length: size, ranks }: Window, packed: Span, list: CopyList): ArrayPart[] {
+    const { indices, positions, lengths } = this.parts;
+    const { memory, bufferOffsets } = this.layout;
+    const places = Array.isArray(memory) ? (memory as Place[]) : undefined;
+    const reads = this.verb === "read";
+    const ordinary: ArrayPart[] = [];
+    for (let at = 0; at < ranks.length; at++) {
+      const rank = ranks[at] as number;
+      const index = indices[rank] as number;
+      const start = (positions[rank] as number) - offset;
+      const inWindow = Math.max(start, 0);
+      const length = Math.min(start + (lengths[rank] as number), size) - inWindow;
+      const inPlace = (bufferOffsets[index] as number) + (inWindow - start);
+      const place = (places ? places[index] : memory) as Place;
+      if (place.isOrdinary) ordinary.push({ array: place, inPlace, inWindow, length });
+      else if (reads) list.add(place, inPlace, packed, inWindow, length);
+      else list.add(packed, inWindow, place, inPlace, length);
+    }
+    return ordinary;
+  }
+
+  async #copyOrdinary(parts: readonly ArrayPart[], packed: Span): Promise<void> {
+    const reads = this.verb === "read";
+    let bytesThisTurn = 0;
+    for (const { array, inPlace, inWindow, length } of parts) {
+      if (length >= LARGE_PART_BYTES && array === this.layout.memory) {
+        this.#array ??= new HostArray(this.runtime, array, reads ? "download" : "upload");
+        await this.#array.copy(packed.part(inWindow, length), inPlace, this.stop.signal);
+        continue;
+      }
+      if (!array.isIntact) throw goneError();
+      if (reads) libc().memcpy(array.address + inPlace, packed.address + inWindow, length);
+      else libc().memcpy(packed.address + inWindow, array.address + inPlace, length);
+      bytesThisTurn += length;
+      if (bytesThisTurn < BYTES_PER_TURN) continue;
+      await setImmediate();
+      this.stop.check();
+      bytesThisTurn = 0;
+    }
   }
 }

@@ -1,8 +1,11 @@
 // Reads and writes of a file's runs with system calls.
 import { closeSync, openSync } from "node:fs";
 import { constants } from "node:os";
+import { addressOf } from "../../device/host-memory.js";
+import { libc } from "../../device/libc.js";
+import { passGate } from "../../memory/copy/gate.js";
 import { DONE, type Piece } from "../../memory/copy/piece-board.js";
-import { type Shift, workShift } from "../../memory/copy/shift.js";
+import { type Move, type Shift, workShift } from "../../memory/copy/shift.js";
 import { pathOfDescriptor } from "../descriptor.js";
 import { type FarFile, PieceCalls, Segments } from "./segments.js";
 import { prefetch, reading, readingCached, writing } from "./system-calls.js";
@@ -11,18 +14,41 @@ import { prefetch, reading, readingCached, writing } from "./system-calls.js";
 const MANY_RUNS = 16;
 const RUNS_FOR_OWN_DESCRIPTOR = 1024;
 
-export function fileShift(shift: Shift<FarFile>): void {
-  const { far } = shift;
-  using own = ownDescriptor(far);
-  const fd = own?.fd ?? far.fd;
-  const call = far.verb === "read" ? reading(fd) : writing(fd);
-  workShift(shift, (piece, isCancelled) => {
+export interface FarDescriptor extends FarFile {
+  /** Present for reads into an array that may be freed meanwhile. */
+  readonly gate?: SharedArrayBuffer;
+}
+
+export function fileShift(shift: Shift<FarDescriptor>): void {
+  using own = ownDescriptor(shift.far);
+  const far = own ? { ...shift.far, fd: own.fd } : shift.far;
+  workShift(shift, far.gate ? readingThrough(far.gate, far) : moving(far));
+}
+
+function moving(far: FarFile): Move {
+  const call = far.verb === "read" ? reading(far.fd) : writing(far.fd);
+  return (piece, isCancelled) => {
     const segments = new Segments(far.runs, piece);
-    const readsMany = far.usesCache && segments.left >= MANY_RUNS && !far.K?.noPrefetch;
     using calls = new PieceCalls(far, call, "systemCalls");
-    if (readsMany) calls.calls += prefetchIfCold(fd, far, piece);
+    if (far.usesCache && segments.left >= MANY_RUNS) calls.calls += prefetchIfCold(far, piece);
     return calls.moveAll(segments, isCancelled);
-  });
+  };
+}
+
+/** The calling thread waits while the gate is open, so only what is cached is read inside it. */
+function readingThrough(gate: SharedArrayBuffer, far: FarFile): Move {
+  const move = moving(far);
+  let own = Buffer.alloc(0);
+  let isCached = far.usesCache;
+  return (piece, isCancelled) => {
+    if (isCached) passGate(gate, () => (isCached = isCancelled() || tryCached(far, piece)));
+    if (isCached) return DONE;
+    if (own.length < piece.length) own = Buffer.allocUnsafeSlow(piece.length);
+    const outcome = move({ ...piece, address: addressOf(own) }, isCancelled);
+    if (outcome !== DONE) return outcome;
+    passGate(gate, () => isCancelled() || libc().copyFrom(piece.address, own, piece.length));
+    return DONE;
+  };
 }
 
 /** Threads that share a descriptor fight over its counters at every call. */
@@ -38,7 +64,8 @@ function ownDescriptor(far: FarFile): ({ fd: number } & Disposable) | undefined 
 }
 
 /** A disk serves many requests at once far faster than one after another. Returns the calls made. */
-function prefetchIfCold(fd: number, far: FarFile, piece: Piece): number {
+function prefetchIfCold(far: FarFile, piece: Piece): number {
+  const { fd } = far;
   const segments = new Segments(far.runs, piece);
   segments.next();
   let calls = 1;
@@ -47,7 +74,7 @@ function prefetchIfCold(fd: number, far: FarFile, piece: Piece): number {
   return calls;
 }
 
-/** On the calling thread: reads the piece if the page cache has all of it. */
+/** Reads the piece if the page cache has all of it. */
 export function tryCached(far: FarFile, piece: Piece): boolean {
   using calls = new PieceCalls(far, readingCached(far.fd), "systemCalls");
   return calls.moveAll(new Segments(far.runs, piece), () => false) === DONE;

@@ -6,7 +6,7 @@ import type { Place } from "../../memory/handle.js";
 import { count } from "./counters.js";
 import { explain } from "./failures.js";
 import type { OpenedFile } from "./opened.js";
-import { CALL_COST, type Plan, type PlanRules, planRuns } from "./plan.js";
+import { type Plan, type PlanRules, planRuns } from "./plan.js";
 import type { Ranges } from "./ranges.js";
 import { RunCopy } from "./run-copy.js";
 import type { Layout } from "./scatter.js";
@@ -23,6 +23,7 @@ export interface Request extends ProgressOptions {
 /** Ranges are planned this many at a time, so the event loop runs, and planning overlaps reading. */
 const RANGES_PER_ROUND = 2 ** 17;
 const ROUNDS_AT_ONCE = 2;
+const GAP_BYTES = 4 * KiB;
 /** Without the page cache, each call waits for the disk. */
 const UNCACHED_GAP_BYTES = 32 * KiB;
 
@@ -58,11 +59,12 @@ class Transfer {
     const { verb, ranges, memory } = request;
     this.#usesCuFile = file.prefersCuFile(request);
     const blockBytes = this.#usesCuFile ? 1 : file.blockBytes(verb);
-    const usual = this.#usesCuFile || blockBytes > 1 ? UNCACHED_GAP_BYTES : CALL_COST;
+    const usual = this.#usesCuFile || blockBytes > 1 ? UNCACHED_GAP_BYTES : GAP_BYTES;
     this.#rules = {
       gapBytes: verb === "read" ? (file.settings.mergeGapBytes ?? usual) : 0,
       blockBytes,
       isPacked: ranges.isPacked && !Array.isArray(memory),
+      workers: verb === "read" ? file.runtime.backend.workers.count : 1,
     };
   }
 
@@ -91,13 +93,7 @@ class Transfer {
       bufferOffsets: ofRound(ranges.bufferOffsets),
     };
     const place = plan.isInOrder ? (memory as Place) : undefined;
-    const isReached = !runs.isInline || file.runtime.backend.hostReachesDevice;
-    if (
-      place &&
-      !place.isOrdinary &&
-      (isReached || place.isPinned) &&
-      !(globalThis as any).K?.windowed
-    ) {
+    if (place && runs.reaches(place) && !(globalThis as any).K?.windowed) {
       await runs.copy(place.part(layout.bufferOffsets[0] as number, plan.packedBytes), 0, onCopied);
     } else {
       const alignment = this.#rules.blockBytes;

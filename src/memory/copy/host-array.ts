@@ -34,6 +34,26 @@ export async function copyOrdinary(
   await window.finish();
 }
 
+/** Whether its owner can free it, by transferring or shrinking it. */
+export function canVanish(array: HostRange): boolean {
+  return !isSharedArrayBuffer(array.owner);
+}
+
+/** Waits for the workers' copy, and opens the gate for them for as long as the array lasts. */
+export async function guardArray(
+  runtime: Runtime,
+  array: HostRange,
+  parallel: ParallelCopy,
+  copying: Promise<void>,
+  needsGate = canVanish(array),
+): Promise<void> {
+  const cancelIfGone = (): void => void (array.isIntact || parallel.cancel());
+  using _tended = needsGate ? runtime.gate.tend(cancelIfGone) : undefined;
+  await copying;
+  // If the array went away meanwhile, what the workers found at its address means nothing.
+  if (!array.isIntact) throw goneError();
+}
+
 /** An ordinary array, ranges of which are copied in one direction. */
 export class HostArray implements Disposable {
   readonly #isStable: boolean;
@@ -45,7 +65,7 @@ export class HostArray implements Disposable {
     private readonly direction: Direction,
     isPrivate = false,
   ) {
-    const isStable = isPrivate || isSharedArrayBuffer(host.owner);
+    const isStable = isPrivate || !canVanish(host);
     this.#isStable = isStable;
     if (host.byteLength < PARALLEL_BYTES) return;
     const { address } = host;
@@ -68,15 +88,8 @@ export class HostArray implements Disposable {
     if (!parallel)
       return await copyOnThisThread(runtime, [{ direction, host: part, span }], signal);
 
-    const needsGate = direction === "download" && !this.#isStable;
-    using _tended = needsGate
-      ? runtime.gate.tend(() => {
-          if (!host.isIntact) parallel.cancel();
-        })
-      : undefined;
-    await parallel.copy(span, position, signal);
-    // If the array went away meanwhile, what the workers found at its address means nothing.
-    if (!host.isIntact) throw goneError();
+    const copying = parallel.copy(span, position, signal);
+    await guardArray(runtime, host, parallel, copying, direction === "download" && !this.#isStable);
   }
 
   [Symbol.dispose](): void {

@@ -6,7 +6,7 @@ import { OutOfMemoryError } from "../../base/errors.js";
 import { allFinished, Scope } from "../../base/lifetime.js";
 import type { Direction } from "../../device/backend.js";
 import type { RunTask, WorkerTask } from "../../device/workers.js";
-import type { Span } from "../pool/allocation.js";
+import type { Place } from "../handle.js";
 import type { Runtime } from "../runtime.js";
 import { CAPACITY, DONE, PENDING, type Piece, PieceBoard } from "./piece-board.js";
 import { SLOTS_PER_WORKER } from "./plan.js";
@@ -53,18 +53,18 @@ export class ParallelCopy implements Disposable {
     this.#eagerUntil = leavesCoreFree ? performance.now() + EAGER_MS : 0;
   }
 
-  /** When it settles, no worker is using `span` any more. All spans are pinned, or none. */
+  /** When it settles, no worker is using `place` any more. All places are of one kind of memory. */
   async copy(
-    span: Span,
+    place: Place,
     position: number,
     signal: AbortSignal,
     onCopied?: (byteLength: number) => void,
   ): Promise<void> {
-    using _inUse = span.retain();
+    using _inUse = place.isOrdinary ? undefined : place.retain();
     setMaxListeners(0, signal); // Each group listens.
     this.runtime.copies.parallel++;
-    this.#needsStaging = !span.isPinned && !this.route.reachesDevice;
-    const pieces = this.#cut(span, position);
+    this.#needsStaging = !place.isOrdinary && !place.isPinned && !this.route.reachesDevice;
+    const pieces = this.#cut(place, position);
     const groups = Array.from(rangesOf(pieces.length, PIECES_PER_GROUP), ({ offset, length }) =>
       this.#groups(async () => {
         const group = pieces.slice(offset, offset + length);
@@ -86,7 +86,7 @@ export class ParallelCopy implements Disposable {
     for (const slots of this.#shifts) slots[Symbol.dispose]();
   }
 
-  #cut({ address, byteLength }: Span, first: number): Piece[] {
+  #cut({ address, byteLength }: Place, first: number): Piece[] {
     const { pieceBytes, pieceLimit } = this.route;
     const pieces: Piece[] = [];
     for (let position = first, past = first + byteLength; position < past; ) {

@@ -16,7 +16,8 @@ export interface Shift<Far> {
 /** Copies between the far side and the piece's address, and returns the outcome. */
 export type Move = (piece: Piece, isCancelled: () => boolean) => number;
 
-export function workShift({ direction, board: memory, staging }: Shift<unknown>, move: Move): void {
+export function workShift(shift: Shift<unknown>, move: Move): void {
+  const { direction, board: memory, staging } = shift;
   const board = new PieceBoard(memory);
   using ring = staging && new SlotRing(staging.link, staging.slots);
   for (;;) {
