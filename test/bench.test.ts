@@ -32,3 +32,10 @@ test.skipIf(isSanitized)("the runtime's benchmark runs and checks every part", (
   expect(status).toBe(0);
   expect(stdout).toMatch(/^Allocate .*^Ordinary .*^Scattered .*pipelines .*^threshold .*^wide /ms);
 });
+
+test.skipIf(isSanitized)("the file benchmark runs and checks every part", () => {
+  const args = ["--device", commandDevice, "--runs", "1", "--shrink", "512"];
+  const { status, stdout } = run(process.execPath, [`${root}build/bench/files/main.js`, ...args]);
+  expect(status).toBe(0);
+  expect(stdout).toMatch(/^Scattered .*^One cached .*^A write .*^With a cold /ms);
+});

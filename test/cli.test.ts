@@ -216,9 +216,29 @@ test("doctor tries the device", () => {
   expect(onDevice(["doctor"]).stdout).toMatch(/^device +.* reads CSV$/m);
 });
 
+test.skipIf(isSanitized)(
+  "doctor measures a folder and leaves nothing there, and only reads a file",
+  () => {
+    const folder = scratchFolder();
+    const { link, file } = JSON.parse(
+      onDevice(["doctor", "--json", "--measure", folder]).stdout,
+    ).rates;
+    expect(Math.min(link.upload, link.download, file.read, file.write)).toBeGreaterThan(0);
+    expect(readdirSync(folder)).toEqual([]);
+    const path = scratchFile("precious");
+    const { stdout } = onDevice(["doctor", "--measure", path]);
+    expect(stdout).toMatch(/^libcufile .*^link .*GB\/s.*^file read .*GB\/s/ms);
+    expect([stdout.includes("file write"), readFileSync(path, "utf8")]).toEqual([
+      false,
+      "precious",
+    ]);
+  },
+);
+
 test.each([
   [["schema", "/no/such.csv"], 1, "/no/such.csv: cannot open: no such file or directory"],
   [["convert", sample, "/no/such/out.arrow"], 1, "out.arrow: cannot write: no such file"],
+  [["doctor", "--measure", "/no/such"], 1, "/no/such: cannot measure: no such file"],
   [["schema", sample, "--memory-limit", "1000"], 1, "trips.csv: line 1: out of"],
   [["schema", sample, "--device", "cuda:99"], 1, "cannot use cuda:99: the "],
   [["schema", sample, "--device", "tpu"], 2, 'unknown device "tpu"'],

@@ -3,31 +3,15 @@ import { describe, expect, test, vi } from "vitest";
 import { Scope } from "#colfeed/base/lifetime.js";
 import { OutOfMemoryError, readCsv } from "#colfeed/index.js";
 import { openTestDevice, useDevice } from "./support/device.js";
+import { block, isPending } from "./support/streams.js";
 
 const shared = useDevice();
-
-/** Holds a stream up, as a slow call would, until the result is disposed of or fails. */
-function block(stream, touch = () => {}) {
-  const gate = {};
-  const opened = new Promise((resolve, reject) => {
-    Object.assign(gate, { [Symbol.dispose]: resolve, fail: reject });
-  });
-  const plan = (access) => {
-    touch(access);
-    return () => opened;
-  };
-  shared.device.runtime.calls.run({ stream }, plan).catch(() => {});
-  return gate;
-}
-
-const isPending = async (promise) =>
-  (await Promise.race([promise.then(() => "settled"), setTimeout(20)])) === undefined;
 
 test("calls on one stream keep their order, and other calls do not wait for them", async () => {
   await using stream = shared.device.stream();
   using held = shared.device.allocate(1);
   using free = shared.device.allocate(1);
-  using gate = block(stream);
+  using gate = block(shared.device, stream);
   const waiting = held.fill(1, { stream });
   const event = stream.record();
   await free.fill(2);
@@ -40,7 +24,7 @@ test("calls on one stream keep their order, and other calls do not wait for them
 test("an event orders two streams", async () => {
   await using first = shared.device.stream();
   await using second = shared.device.stream();
-  using gate = block(first);
+  using gate = block(shared.device, first);
   second.wait(first.record());
   const finishing = second.synchronize();
   expect(await isPending(finishing)).toBe(true);
@@ -60,7 +44,7 @@ describe("a buffer that another stream is using", () => {
     await using stream = shared.device.stream();
     using whole = shared.device.allocate(8);
     using part = whole.slice(start);
-    using gate = block(stream, (access) => access.add(whole.span.part(0, 4), mode));
+    using gate = block(shared.device, stream, (access) => access.add(whole.span.part(0, 4), mode));
     const call = method === "fill" ? part.fill(0) : part[method]();
     if (waits) expect(await isPending(call)).toBe(true);
     else await call;
@@ -71,7 +55,7 @@ describe("a buffer that another stream is using", () => {
   test("is read as CSV after it has been written", async () => {
     await using stream = shared.device.stream();
     const text = shared.device.allocate(4);
-    using gate = block(stream);
+    using gate = block(shared.device, stream);
     const writing = shared.device.copy(text, Buffer.from("a\n7\n"), { stream });
     const reading = readCsv(text);
     const overwriting = text.fill(0);
@@ -97,7 +81,7 @@ test("a failure reaches the stream's later calls and their readers, and no other
   await using stream = shared.device.stream();
   await using follower = shared.device.stream();
   using unwritten = shared.device.allocate(1);
-  const gate = block(stream);
+  const gate = block(shared.device, stream);
   void unwritten.fill(1, { stream });
   follower.wait(stream.record());
   const reading = unwritten.download();
@@ -118,7 +102,8 @@ describe("an abort", () => {
     controller.abort(new Error("enough"));
     return outcome;
   };
-  const blockWrites = (buffer) => block(undefined, (access) => access.add(buffer.span, "write"));
+  const blockWrites = (buffer) =>
+    block(shared.device, undefined, (access) => access.add(buffer.span, "write"));
 
   test("ends a waiting call at once, and fails no reader unless it was a write", async () => {
     using buffer = shared.device.allocate(200);

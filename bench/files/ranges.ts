@@ -24,6 +24,7 @@ export async function benchRanges({ device, sample, runs, scale }: Context): Pro
     [
       "ranges",
       "readRanges",
+      "the same again",
       "after a pause",
       "calls",
       "% wasted",
@@ -42,6 +43,7 @@ export async function benchRanges({ device, sample, runs, scale }: Context): Pro
     };
     const repeats = count * length < 50e6 ? 10 * runs : runs;
     const batch = await time(repeats, () => file.readRanges(ranges), { prepare });
+    const again = await time(repeats, () => file.readRanges(ranges));
     const paused = await time(runs, () => file.readRanges(ranges), {
       warmUpRuns: 0,
       prepare: () => new Promise((resolve) => setTimeout(resolve, 50)).then(prepare),
@@ -52,7 +54,7 @@ export async function benchRanges({ device, sample, runs, scale }: Context): Pro
     const after = file.stats();
     await sample.check(result.buffer, ranges);
     const wasted = (after.bytesWasted - before.bytesWasted) / (after.bytesRead - before.bytesRead);
-    const row = [figure(batch.medianMs), figure(paused.medianMs)];
+    const row = [batch, again, paused].map(({ medianMs }) => figure(medianMs));
     row.push(`${after.systemCalls - before.systemCalls}`, figure(100 * wasted));
 
     if (count <= MOST_LOOPED) {

@@ -10,15 +10,13 @@ export function ascendingOrder(keys: Float64Array, resolution = 1): Int32Array {
   let order = new Int32Array(length);
   let least = Infinity;
   let greatest = -Infinity;
-  let isSorted = true;
   for (let index = 0; index < length; index++) {
     const key = keys[index] as number;
     order[index] = index;
     if (key < least) least = key;
-    if (key < greatest) isSorted = false;
-    else greatest = key;
+    if (key > greatest) greatest = key;
   }
-  if (isSorted) return order;
+  if (isAscending(keys)) return order;
 
   const radix = 2 ** Math.min(Math.ceil(Math.log2(length)), MOST_DIGIT_BITS);
   const digits = new Int32Array(length);
@@ -32,6 +30,13 @@ export function ascendingOrder(keys: Float64Array, resolution = 1): Int32Array {
     [order, next] = [next, order];
   }
   return order;
+}
+
+export function isAscending(keys: Float64Array): boolean {
+  for (let index = 1; index < keys.length; index++) {
+    if ((keys[index] as number) < (keys[index - 1] as number)) return false;
+  }
+  return true;
 }
 
 // Each loop has one job: where store bypass is off, as in most clouds, joining them is a third slower.

@@ -21,6 +21,8 @@ const IDLE_MS = 2000;
 export class Workers {
   /** Even with all of them at work, the calling thread has a core. */
   readonly leavesCoreFree: boolean;
+  /** How many tasks wait for a turn, for workers that linger to see. */
+  readonly demand = new Int32Array(new SharedArrayBuffer(4));
   readonly #waiting: (() => void)[] = [];
   #turnsHeld = 0;
   #retry: NodeJS.Timeout | undefined;
@@ -72,6 +74,7 @@ export class Workers {
 
   #grantTurns(): void {
     while (this.#waiting.length > 0 && this.#tryTakeTurn()) this.#waiting.shift()?.();
+    Atomics.store(this.demand, 0, this.#waiting.length);
     if (this.#waiting.length === 0 || this.#turnsHeld === this.count) return;
     // Other threads hold the turns, and one that dies tells nobody.
     this.#retry ??= setTimeout(() => {

@@ -12,7 +12,8 @@ export function pathOf(input: unknown): string | undefined {
 
 /** The system's words for a failure, without Node's repetition of the call and the path. */
 export function describeFailure(error: unknown): string {
-  const errno = (error as NodeJS.ErrnoException | undefined)?.errno;
+  const { errno, code } = (error ?? {}) as NodeJS.ErrnoException;
+  if (code === "EISDIR") return "it is a directory";
   return getSystemErrorMap().get(errno ?? 0)?.[1] ?? messageOf(error);
 }
 

@@ -34,7 +34,7 @@ export class Batch implements Disposable {
       if (cuFile("cuFileBatchIOSetUp")(handle, this.target.batchLimit) !== 0) return undefined;
       this.#handle = handle[0];
     }
-    segments.forEach((segment, index) => this.#setEntry(index, segment));
+    for (const [index, segment] of segments.entries()) this.#setEntry(index, segment);
     const entries = addressOf(new Uint8Array(this.#entries.buffer));
     checkCuFile("cuFileBatchIOSubmit", this.#handle, segments.length, entries, 0);
     return this.#collect(segments.length);

@@ -104,7 +104,6 @@ export function readsDirectly(probe: DeviceRange & { readonly handle: number }):
     const before = countReads();
     const count = cuFile("cuFileRead")(probe.handle, probe.address, probe.byteLength, 0, 0);
     const after = countReads();
-    if (process.env.K_DEBUG) console.error({ before, after, count });
     return count > 0 && after.direct > before.direct && after.posix === before.posix;
   } finally {
     if (level[0] === 0) cuFile("cuFileStatsStop")();

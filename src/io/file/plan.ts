@@ -1,7 +1,7 @@
 // Decides which system calls serve a set of ranges. Each call moves a run of the file, and the runs,
 // one after another, make up the "packed" bytes, in which the rest of a transfer counts positions.
-import { type ByteRange, KiB, rangesOf } from "../../base/bytes.js";
-import { ascendingOrder } from "../../base/order.js";
+import { type ByteRange, clamp, KiB, rangesOf } from "../../base/bytes.js";
+import { ascendingOrder, isAscending } from "../../base/order.js";
 
 export interface Runs {
   readonly offsets: Float64Array;
@@ -41,38 +41,46 @@ export interface PlanRules {
 
 /** Costs are in the bytes that one thread reads from the page cache meanwhile. */
 export const CALL_COST = 8 * KiB;
-/** The calling thread alone sorts and lists the parts, and so this counts for each worker. */
-const SCATTER_COST_PER_PART = 400;
+/** The calling thread alone sorts and lists the parts, so these count for each worker that waits. */
+const LISTING_COST = 400;
+const SORTING_COST = 300;
+const RANGES_PER_BUSY_WORKER = 4096;
 const SCATTER_COST_PER_BYTE = 1 / 4;
-/** Sorting this many ranges takes so long that a sample first tells whether it is worth it. */
-const LEAST_SAMPLED = 4096;
+/** From this many ranges on, a sample first tells whether sorting them all can pay. */
+const LEAST_SAMPLED = 256;
 const SAMPLE_STEP = 17;
 
 export function planRuns(offsets: Float64Array, lengths: Float64Array, rules: PlanRules): Plan {
   if (!rules.isPacked || rules.blockBytes > 1) return planMerged(offsets, lengths, rules);
+  const workers = clamp(offsets.length / RANGES_PER_BUSY_WORKER, 1, rules.workers);
+  const partCost = workers * (LISTING_COST + (isAscending(offsets) ? 0 : SORTING_COST));
+  return planCheaper(offsets, lengths, { ...rules, partCost });
+}
+
+type CostRules = PlanRules & { readonly partCost: number };
+
+function planCheaper(offsets: Float64Array, lengths: Float64Array, rules: CostRules): Plan {
   const inOrder = planInOrder(offsets, lengths);
-  if (inOrder.runs.offsets.length <= 1 || (globalThis as any).K?.inOrder) return inOrder;
-  if ((globalThis as any).K?.merged) return planMerged(offsets, lengths, rules);
-  if (offsets.length >= LEAST_SAMPLED && planSample(offsets, lengths, rules).isInOrder)
+  if (inOrder.runs.offsets.length <= 1) return inOrder;
+  if (offsets.length >= LEAST_SAMPLED && planSample(offsets, lengths, rules).isInOrder) {
     return inOrder;
+  }
   const merged = planMerged(offsets, lengths, rules);
   const cost = ({ runs, packedBytes }: Plan): number =>
     packedBytes + runs.offsets.length * Math.max(rules.gapBytes, CALL_COST);
-  const scattering =
-    SCATTER_COST_PER_PART * rules.workers * offsets.length +
-    SCATTER_COST_PER_BYTE * inOrder.packedBytes;
+  const scattering = rules.partCost * offsets.length + SCATTER_COST_PER_BYTE * inOrder.packedBytes;
   return cost(merged) + scattering < cost(inOrder) ? merged : inOrder;
 }
 
 /** A share of the ranges, moved closer together so that they lie as densely as all of them do. */
-function planSample(offsets: Float64Array, lengths: Float64Array, rules: PlanRules): Plan {
+function planSample(offsets: Float64Array, lengths: Float64Array, rules: CostRules): Plan {
   const count = Math.floor(offsets.length / SAMPLE_STEP);
   const [sampleOffsets, sampleLengths] = [new Float64Array(count), new Float64Array(count)];
   for (let index = 0; index < count; index++) {
     sampleOffsets[index] = Math.floor((offsets[SAMPLE_STEP * index] as number) / SAMPLE_STEP);
     sampleLengths[index] = lengths[SAMPLE_STEP * index] as number;
   }
-  return planRuns(sampleOffsets, sampleLengths, rules);
+  return planCheaper(sampleOffsets, sampleLengths, rules);
 }
 
 class RunList {

@@ -8,31 +8,30 @@ import type { Runtime } from "../../memory/runtime.js";
 import { type Runs, runAt } from "./plan.js";
 import type { FarFile } from "./segments.js";
 
-/** A short transfer is cut finer, so that the link starts early and the workers end together. */
-const PIECES_PER_WORKER = 2;
 const LEAST_PIECE_BYTES = 256 * KiB;
-const MOST_RUNS_PER_PIECE = 256;
+const [LEAST_RUNS_PER_PIECE, MOST_RUNS_PER_PIECE] = [32, 512];
 
+/** A short transfer is cut finer, so that every worker gets `piecesPerWorker`. */
 export function fileRoute<Far extends FarFile>(
   runtime: Runtime,
   task: WorkerTask<Shift<Far>, void>,
   local: Far,
   errorFor: (outcome: number, failedAt: number) => Error,
+  piecesPerWorker = 1,
 ): Route<Far> {
   const { runs, failedAt } = share(local.runs);
   const { positions } = runs;
-  const K = (globalThis as any).K;
-  const pieces = (K?.ppw ?? PIECES_PER_WORKER) * runtime.backend.workers.count;
-  const most = workerPieceBytes(runtime, K?.task ?? runtime.shared.settings.files?.taskBytes);
+  const pieces = piecesPerWorker * runtime.backend.workers.count;
+  const most = workerPieceBytes(runtime, runtime.shared.settings.files?.taskBytes);
   const even = roundUp((positions.at(-1) as number) / pieces, PAGE_BYTES);
   const runsPerPiece = clamp(
     Math.ceil(runs.offsets.length / pieces),
-    32,
-    K?.runs ?? MOST_RUNS_PER_PIECE,
+    LEAST_RUNS_PER_PIECE,
+    MOST_RUNS_PER_PIECE,
   );
   return {
     task,
-    far: { ...local, runs, failedAt, K },
+    far: { ...local, runs, failedAt },
     direction: local.verb === "read" ? "upload" : "download",
     pieceBytes: clamp(even, LEAST_PIECE_BYTES, most - (most % PAGE_BYTES)),
     pieceLimit: (position) => positions[runAt(runs, position) + runsPerPiece] ?? Infinity,

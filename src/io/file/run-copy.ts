@@ -3,7 +3,8 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import { MiB } from "../../base/bytes.js";
 import { preferHugePages } from "../../device/host-memory.js";
 import { canVanish, guardArray } from "../../memory/copy/host-array.js";
-import { ParallelCopy } from "../../memory/copy/parallel.js";
+import { ParallelCopy, type Route } from "../../memory/copy/parallel.js";
+import { windowBytes } from "../../memory/copy/plan.js";
 import { goneError, type Place } from "../../memory/handle.js";
 import type { Span } from "../../memory/pool/allocation.js";
 import { CUFILE_SHIFT } from "../cufile/shift.js";
@@ -18,6 +19,10 @@ import type { Stop } from "./stop.js";
 const INLINE_BYTES = MiB;
 /** What this thread has read since the event loop last had a turn. */
 let inlineCost = 0;
+
+const SHORT_READ_WINDOWS = 5;
+/** Small pieces fill the first window early, and cost no call of the driver. */
+const PIECES_PER_WORKER_FOR_WINDOWS = 4;
 
 /** Writes to one file take turns in the kernel, so a few workers keep it busy. */
 const MOST_WRITERS = 3;
@@ -39,6 +44,7 @@ export class RunCopy implements Disposable {
   readonly #far: FarFile;
   readonly #cost: number;
   #parallel: ParallelCopy | undefined;
+  #fillsWindowsForGpu = false;
   #stopping: Disposable | undefined;
 
   constructor(
@@ -53,10 +59,21 @@ export class RunCopy implements Disposable {
     this.#isInline = !usesCuFile && file.usesCache(verb) && this.#fitsThisTurn();
   }
 
-  /** Whether the packed bytes can go to or from this memory without a window between. */
-  reaches(place: Place): boolean {
-    if (place.isOrdinary) return this.#far.verb === "read" || !canVanish(place);
-    return place.isPinned || !this.#isInline || this.file.runtime.backend.hostReachesDevice;
+  /** Whether the packed bytes should go to or from this memory without a window between. */
+  goesStraightTo(place: Place): boolean {
+    const reads = this.#far.verb === "read";
+    if (place.isOrdinary) return reads || !canVanish(place);
+    if (place.isPinned || !reads || this.usesCuFile) return true;
+    const { runtime } = this.file;
+    // Workers that wake together and all call the driver hold one another up.
+    const isShort = this.#isInline || this.#cost <= windowBytes(runtime) * SHORT_READ_WINDOWS;
+    return runtime.backend.hostReachesDevice || !isShort;
+  }
+
+  /** Says that the copies will be to or from windows. */
+  expectWindows(): void {
+    this.#fillsWindowsForGpu =
+      this.#far.verb === "read" && !this.file.runtime.backend.hostReachesDevice;
   }
 
   /** Calls that reach the workers do so in the order in which they were made. */
@@ -89,24 +106,30 @@ export class RunCopy implements Disposable {
   }
 
   #start(place: Place): ParallelCopy {
-    const { runtime, cuFile, mode } = this.file;
-    const errorFor = (outcome: number, offset: number): Error => new CallFailure(outcome, offset);
-    let parallel: ParallelCopy;
-    if (cuFile && this.usesCuFile) {
-      const far = { ...this.#far, cuFile: cuFile.targeting(place as Span) };
-      const route = fileRoute(runtime, CUFILE_SHIFT, far, errorFor);
-      parallel = new ParallelCopy(runtime, { ...route, reachesDevice: true });
-    } else {
-      const gate = place.isOrdinary && canVanish(place) ? runtime.gate.memory : undefined;
-      if (gate) preferHugePages(place.address, place.byteLength);
-      const route = fileRoute(runtime, FILE_SHIFT, { ...this.#far, gate }, errorFor);
-      const writers = mode === "a" ? 1 : ((globalThis as any).K?.writers ?? MOST_WRITERS);
-      const mostWorkers = this.#far.verb === "write" ? writers : (globalThis as any).K?.readers;
-      parallel = new ParallelCopy(runtime, { ...route, mostWorkers });
-    }
+    const parallel = new ParallelCopy(this.file.runtime, this.#routeTo(place));
     // All at once, so that an append does not skip a piece and go on with a later one.
     this.#stopping = addAbortListener(this.stop.signal, () => parallel.cancel());
     this.#parallel = parallel;
     return parallel;
+  }
+
+  #routeTo(place: Place): Route<unknown> {
+    const { runtime, cuFile, mode } = this.file;
+    const errorFor = (outcome: number, offset: number): Error => new CallFailure(outcome, offset);
+    if (cuFile && this.usesCuFile) {
+      const far = { ...this.#far, cuFile: cuFile.targeting(place as Span) };
+      return { ...fileRoute(runtime, CUFILE_SHIFT, far, errorFor), reachesDevice: true };
+    }
+    if (this.#far.verb === "write") {
+      const mostWorkers = mode === "a" ? 1 : MOST_WRITERS;
+      return { ...fileRoute(runtime, FILE_SHIFT, this.#far, errorFor), mostWorkers };
+    }
+    if (this.#fillsWindowsForGpu) {
+      const pieces = PIECES_PER_WORKER_FOR_WINDOWS;
+      return { ...fileRoute(runtime, FILE_SHIFT, this.#far, errorFor, pieces), lingers: true };
+    }
+    const gate = place.isOrdinary && canVanish(place) ? runtime.gate.memory : undefined;
+    if (gate) preferHugePages(place.address, place.byteLength);
+    return fileRoute(runtime, FILE_SHIFT, { ...this.#far, gate }, errorFor);
   }
 }

@@ -11,7 +11,6 @@ export interface FarFile {
   readonly fd: number;
   /** It is a regular file, read through the page cache. */
   readonly usesCache: boolean;
-  readonly K?: any;
   readonly verb: Verb;
   readonly runs: Runs;
   /** Bytes from here on may be missing: a run that is rounded up can pass the file's end. */

@@ -53,8 +53,7 @@ function readingThrough(gate: SharedArrayBuffer, far: FarFile): Move {
 
 /** Threads that share a descriptor fight over its counters at every call. */
 function ownDescriptor(far: FarFile): ({ fd: number } & Disposable) | undefined {
-  if (!far.usesCache || far.runs.offsets.length < RUNS_FOR_OWN_DESCRIPTOR || far.K?.sharedFd)
-    return undefined;
+  if (!far.usesCache || far.runs.offsets.length < RUNS_FOR_OWN_DESCRIPTOR) return undefined;
   try {
     const fd = openSync(pathOfDescriptor(far.fd), "r");
     return { fd, [Symbol.dispose]: () => closeSync(fd) };

@@ -69,10 +69,7 @@ class Transfer {
   }
 
   run(): Promise<void> {
-    const rounds = rangesOf(
-      this.request.ranges.count,
-      (globalThis as any).K?.round ?? RANGES_PER_ROUND,
-    );
+    const rounds = rangesOf(this.request.ranges.count, RANGES_PER_ROUND);
     return this.stop.each(rounds, ROUNDS_AT_ONCE, (round) => this.#round(round));
   }
 
@@ -93,14 +90,16 @@ class Transfer {
       bufferOffsets: ofRound(ranges.bufferOffsets),
     };
     const place = plan.isInOrder ? (memory as Place) : undefined;
-    if (place && runs.reaches(place) && !(globalThis as any).K?.windowed) {
+    if (place && runs.goesStraightTo(place)) {
       await runs.copy(place.part(layout.bufferOffsets[0] as number, plan.packedBytes), 0, onCopied);
     } else {
       const alignment = this.#rules.blockBytes;
       await moveByWindows(file.runtime, { verb, plan, layout, runs, alignment, stop, onCopied });
     }
     stop.check();
-    if (verb === "write") file.noteWrittenUpTo(plan.fileEnd);
+    // Others may be appending too.
+    if (file.mode === "a") file.nextWrite = Math.max(file.nextWrite, await file.refreshSize());
+    else if (verb === "write") file.noteWrittenUpTo(plan.fileEnd);
     else count(file.counters, "bytesWasted", plan.wastedBytes - this.#unread(plan));
   }
 

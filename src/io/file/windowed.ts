@@ -23,6 +23,7 @@ export interface WindowedTransfer {
 /** Several windows are under way, so the workers fill some while others cross the link. */
 export async function moveByWindows(runtime: Runtime, transfer: WindowedTransfer): Promise<void> {
   const { verb, plan, runs, alignment, stop } = transfer;
+  runs.expectWindows();
   using scatter = new Scatter(runtime, verb, plan.parts, transfer.layout, stop);
   let previousWrite: Promise<unknown> = Promise.resolve();
 

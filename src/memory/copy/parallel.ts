@@ -23,6 +23,8 @@ export interface Route<Far> {
   readonly mostWorkers?: number;
   /** The task takes a GPU's addresses, and so needs no pinned slots. */
   readonly reachesDevice?: boolean;
+  /** Idle workers stay until this is disposed of, since a GPU is fetching what they wrote. */
+  readonly lingers?: boolean;
   /** The error for a piece's outcome; see piece-board.ts. */
   readonly errorFor: (outcome: number) => Error;
 }
@@ -83,6 +85,7 @@ export class ParallelCopy implements Disposable {
 
   /** Call it once the copies have settled. Workers that are still leaving touch no slot again. */
   [Symbol.dispose](): void {
+    this.#board.stop(DONE);
     for (const slots of this.#shifts) slots[Symbol.dispose]();
   }
 
@@ -163,11 +166,13 @@ export class ParallelCopy implements Disposable {
     const { runtime } = this;
     const { task, far, direction, pieceBytes } = this.route;
     const link = this.#needsStaging ? runtime.backend.links?.[direction] : undefined;
+    const { workers } = runtime.backend;
+    const demand = this.route.lingers && workers.leavesCoreFree ? workers.demand : undefined;
     using _held = slots;
     const takeSlot = (): number => slots.use(runtime.allocatePinned(pieceBytes)).address;
     const staging = link && { link, slots: Array.from({ length: SLOTS_PER_WORKER }, takeSlot) };
     try {
-      await run(task, { far, direction, board: this.#board.memory, staging });
+      await run(task, { far, direction, board: this.#board.memory, staging, demand });
     } catch (error) {
       if (staging) runtime.backend.drain(); // A worker that died left its copies running.
       throw error;

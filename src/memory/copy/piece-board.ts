@@ -62,8 +62,7 @@ export class PieceBoard {
   }
 
   isCancelled(place: number): boolean {
-    const isStopped = Atomics.load(this.#words, STOPPED_WITH) !== PENDING;
-    return isStopped || this.#pieces[NUMBERS_PER_PIECE * place] === 0;
+    return this.isStopped || this.#pieces[NUMBERS_PER_PIECE * place] === 0;
   }
 
   outcome(place: number): number {
@@ -90,6 +89,10 @@ export class PieceBoard {
         address: this.#pieces[at + 2] as number,
       };
     }
+  }
+
+  get isStopped(): boolean {
+    return Atomics.load(this.#words, STOPPED_WITH) !== PENDING;
   }
 
   /** A failure stops the board, and pieces that end after it fail too, since they may be cut short. */

@@ -7,7 +7,7 @@ import type { Runtime } from "../runtime.js";
 export const PARALLEL_BYTES = 8 * MiB;
 export const PIECES_STAGED_AT_ONCE = 8;
 export const SLOTS_PER_WORKER = 2;
-export const WINDOWS_AT_ONCE = Number(process.env.K_WINDOWS ?? 8);
+export const WINDOWS_AT_ONCE = 8;
 
 const THREAD_PIECE_BYTES = 512 * KiB;
 /**
@@ -15,7 +15,7 @@ const THREAD_PIECE_BYTES = 512 * KiB;
  * which gains 4% on a quiet host and loses 16% on one whose memory is busy.
  */
 const WORKER_PIECE_BYTES = 1.25 * MiB;
-const WINDOW_BYTES = 4 * MiB;
+const WINDOW_BYTES = 8 * MiB;
 export const PAGE_BYTES = 4 * KiB;
 
 function fitted(preferred: number, runtime: Runtime, pieces: number): number {
@@ -33,9 +33,5 @@ export function workerPieceBytes(runtime: Runtime, preferred = WORKER_PIECE_BYTE
 
 /** A window holds a file's bytes on their way to or from scattered places. */
 export function windowBytes(runtime: Runtime): number {
-  return fitted(
-    (globalThis as any).K?.window ?? WINDOW_BYTES,
-    runtime,
-    WINDOWS_AT_ONCE * runtime.member.count,
-  );
+  return fitted(WINDOW_BYTES, runtime, WINDOWS_AT_ONCE * runtime.member.count);
 }
