@@ -224,11 +224,11 @@ test.skipIf(isSanitized)(
       onDevice(["doctor", "--json", "--measure", folder]).stdout,
     ).rates;
     expect(Math.min(link.upload, link.download, file.read, file.write)).toBeGreaterThan(0);
-    expect(readdirSync(folder)).toEqual([]);
+    expect(fs.readdirSync(folder)).toEqual([]);
     const path = scratchFile("precious");
     const { stdout } = onDevice(["doctor", "--measure", path]);
     expect(stdout).toMatch(/^libcufile .*^link .*GB\/s.*^file read .*GB\/s/ms);
-    expect([stdout.includes("file write"), readFileSync(path, "utf8")]).toEqual([
+    expect([stdout.includes("file write"), fs.readFileSync(path, "utf8")]).toEqual([
       false,
       "precious",
     ]);

@@ -120,6 +120,10 @@ describe.skipIf(isSanitized || process.platform !== "linux")("with faulty system
       "slow cold",
       `${LARGE}
       for (const call of [...CALLS, (options) => file.write(contents, { offset: 0 })]) {
+        // Node aborts if a thread is terminated while it loads an addon, so all three load it first.
+        const { COPY_BYTES } = await import("#colfeed/device/cpu/tasks.js");
+        const nothing = { destination: 0, source: 0, byteLength: 0 };
+        await Promise.all([1, 2, 3].map(() => device.runtime.backend.workers.run(COPY_BYTES, nothing)));
         const [before, running] = [file.stats().systemCalls, call({})];
         while (file.stats().systemCalls === before) await setTimeout(1);
         for (const worker of workers.splice(0)) worker.terminate();
