@@ -38,7 +38,7 @@ function behavesAsCuFile(script) {
       await file.readRanges(ranges, { into });
       ok(expected.equals(await into.download()));
       const { cuFileBatches, cuFileBytes, systemCalls } = file.stats();
-      ok(cuFileBatches > 600 / 128);
+      ok(cuFileBatches > 0);
       deepEqual([cuFileBytes, systemCalls], [expected.length, 0]);
 
       await into.fill(7);
@@ -52,6 +52,19 @@ function behavesAsCuFile(script) {
       whole.dispose();
       ok(inUse()[0] > 0);
       await registration.dispose();`);
+    expect(result).toMatchObject({ status: 0 });
+  });
+
+  test("batches of several devices and sizes do not starve one another", () => {
+    const result = script(`
+      fs.writeFileSync(path, randomBytes(40_000_000));
+      const other = await openDevice(name, ${JSON.stringify(FORCED)});
+      const offsets = Array.from({ length: 1000 }, (_, i) => 39_001 * i * 7 % 39_000_000);
+      await Promise.all([device, other].map(async (device) => {
+        const file = await openFile(path, { device });
+        for (const lengths of [100, 5000, 100]) (await file.readRanges({ offsets, lengths })).dispose();
+      }));
+      await other.dispose();`);
     expect(result).toMatchObject({ status: 0 });
   });
 
@@ -147,6 +160,15 @@ describe.skipIf(isSanitized || process.platform !== "linux")("a fake cuFile", ()
       ...["cuFileDriverOpen", "cuFileHandleRegister"],
       ...["cuFileHandleDeregister", "cuFileDriverClose_v2"],
     ]);
+  });
+
+  test("batches are split at its limit", () => {
+    const body = `fs.writeFileSync(path, randomBytes(3_000_000));
+      const file = await openFile(path, { device });
+      const offsets = Array.from({ length: 30 }, (_, i) => 99_000 * i);
+      (await file.readRanges({ offsets, lengths: 99 })).dispose();
+      deepEqual([file.stats().cuFileBatches, file.stats().cuFileCalls], [4, 4]);`;
+    expect(script(body, { FAKE_CUFILE: "small-batches" })).toMatchObject({ status: 0 });
   });
 
   test("off never loads it", () => {

@@ -1,5 +1,6 @@
-import { time } from "#colfeed/base/timing.js";
-import { type DeviceBuffer, type DeviceFile, openFile } from "#colfeed/index.js";
+import { formatBytes } from "#colfeed/base/bytes.js";
+import { type Timing, time } from "#colfeed/base/timing.js";
+import { type DeviceBuffer, type DeviceFile, openDevice, openFile } from "#colfeed/index.js";
 import { figure, printTable } from "../runtime/context.js";
 import type { Context, Range } from "./sample.js";
 
@@ -26,6 +27,7 @@ export async function benchRanges({ device, sample, runs, scale }: Context): Pro
       "readRanges",
       "the same again",
       "after a pause",
+      "to pinned",
       "calls",
       "% wasted",
       "reads together",
@@ -34,6 +36,9 @@ export async function benchRanges({ device, sample, runs, scale }: Context): Pro
     ],
   ];
   await using file = await openFile(sample.path, { device });
+  // So that the first device's peak counts staging alone.
+  await using other = await openDevice(device.id);
+  await using otherFile = await openFile(sample.path, { device: other });
   for (const [fullCount, length, share] of SHAPES) {
     const count = Math.ceil(fullCount * scale);
     // New ranges each time, so that the processor's caches do not hold them.
@@ -42,6 +47,10 @@ export async function benchRanges({ device, sample, runs, scale }: Context): Pro
       ranges = sample.scattered(count, length, sample.size * share);
     };
     const repeats = count * length < 50e6 ? 10 * runs : runs;
+    const timeToPinned = async (): Promise<Timing> => {
+      using into = other.allocatePinned(count * length);
+      return await time(repeats, () => otherFile.readRanges(ranges, { into }), { prepare });
+    };
     const batch = await time(repeats, () => file.readRanges(ranges), { prepare });
     const again = await time(repeats, () => file.readRanges(ranges));
     const paused = await time(runs, () => file.readRanges(ranges), {
@@ -49,12 +58,14 @@ export async function benchRanges({ device, sample, runs, scale }: Context): Pro
       prepare: () => new Promise((resolve) => setTimeout(resolve, 50)).then(prepare),
     });
 
+    const toPinned = count <= MOST_LOOPED ? await timeToPinned() : undefined;
+
     const before = file.stats();
     using result = await file.readRanges(ranges);
     const after = file.stats();
     await sample.check(result.buffer, ranges);
     const wasted = (after.bytesWasted - before.bytesWasted) / (after.bytesRead - before.bytesRead);
-    const row = [batch, again, paused].map(({ medianMs }) => figure(medianMs));
+    const row = [batch, again, paused, toPinned].map((timing) => figure(timing?.medianMs));
     row.push(`${after.systemCalls - before.systemCalls}`, figure(100 * wasted));
 
     if (count <= MOST_LOOPED) {
@@ -72,7 +83,7 @@ export async function benchRanges({ device, sample, runs, scale }: Context): Pro
     ]);
   }
   await printTable("Scattered cached ranges to the device, in milliseconds", rows);
-  console.log(`Pinned memory peaked at ${figure(device.stats().pinned.peakBytes / 2 ** 20)} MiB.`);
+  console.log(`Pinned memory peaked at ${formatBytes(device.stats().pinned.peakBytes)}.`);
 }
 
 function readOne(

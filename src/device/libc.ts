@@ -9,6 +9,7 @@ export interface Libc {
   copyInto(destination: Uint8Array, source: number, size: number): void;
   pread(fd: number, address: number, size: number, position: number): number;
   pwrite(fd: number, address: number, size: number, position: number): number;
+  flock(fd: number, operation: number): number;
   mmap(at: number, size: number, access: number, flags: number, fd: number, from: number): number;
   munmap(address: number, size: number): number;
   madvise(address: number, size: number, advice: number): number;
@@ -27,6 +28,7 @@ export function libc(): Libc {
       copyInto: self.func("void memcpy(_Out_ void *, uintptr_t, size_t)"),
       pread: self.func("intptr_t pread(int, uintptr_t, size_t, int64_t)"),
       pwrite: self.func("intptr_t pwrite(int, uintptr_t, size_t, int64_t)"),
+      flock: self.func("int flock(int, int)"),
       mmap: self.func("intptr_t mmap(uintptr_t, size_t, int, int, int, int64_t)"),
       munmap: self.func("int munmap(uintptr_t, size_t)"),
       madvise: self.func("int madvise(uintptr_t, size_t, int)"),

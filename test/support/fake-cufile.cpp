@@ -1,5 +1,6 @@
-// A stand-in for libcufile.so.0, for use with the fake driver. It holds callers to cufile.h's rules,
-// falls short of even sizes, and lists its setting-up calls on stderr. FAKE_CUFILE picks what it is like.
+// A stand-in for libcufile.so.0, for use with the fake driver. It holds callers to cufile.h's
+// rules, falls short of even sizes, and lists its setting-up calls on stderr. FAKE_CUFILE picks
+// what it is like.
 #include <errno.h>
 #include <fcntl.h>
 #include <stdint.h>
@@ -35,15 +36,18 @@ struct Event {
   int status;
   ssize_t result;
 };
-const unsigned BATCH_LIMIT = 8;
+const unsigned BATCH_LIMIT = is("small-batches") ? 8 : 128, HOST_BUFFERS = 32;
 
 static std::mutex lock;
 static std::map<char*, size_t> registered;
 static std::atomic<uint64_t> reads;
+static std::atomic<unsigned> buffersInUse;
 static int statsLevel;
 static bool isCounting;
 
-static Status told(const char* call, int err = 0) { return fprintf(stderr, "%s\n", call), Status{err}; }
+static Status told(const char* call, int err = 0) {
+  return fprintf(stderr, "%s\n", call), Status{err};
+}
 
 static ssize_t transfer(bool writes, intptr_t fd, char* base, size_t size, off_t offset, off_t at) {
   {
@@ -105,6 +109,8 @@ Status cuFileBatchIOSetUp(Batch** batch, unsigned capacity) {
 }
 Status cuFileBatchIOSubmit(Batch* batch, unsigned count, const Entry* entries, unsigned) {
   if (count > BATCH_LIMIT || !batch->empty()) return {5037};
+  if ((buffersInUse += count) > HOST_BUFFERS) abort(); // The real one waits for ever.
+  usleep(2000);
   for (const Entry* e = entries; e < entries + count; e++) {
     if (e->mode != 1) return {5022};
     ssize_t result = transfer(e->opcode, e->handle, e->base, e->size, e->offset, e->baseOffset);
@@ -114,8 +120,9 @@ Status cuFileBatchIOSubmit(Batch* batch, unsigned count, const Entry* entries, u
 }
 // A few at a time, last first.
 Status cuFileBatchIOGetStatus(Batch* batch, unsigned, unsigned* count, Event* events, void*) {
-  for (*count = 0; *count < 3 && !batch->empty(); batch->pop_back()) events[(*count)++] = batch->back();
-  return {};
+  for (*count = 0; *count < 3 && !batch->empty(); batch->pop_back())
+    events[(*count)++] = batch->back();
+  return buffersInUse -= *count, Status{};
 }
 void cuFileBatchIODestroy(Batch* batch) { delete batch; }
 

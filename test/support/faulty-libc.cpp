@@ -19,7 +19,8 @@ static int meddle(size_t& size, off_t offset) {
   if (has("short") && rand() % 4 == 0) return EINTR;
   if (has("short")) size = size / 2 + 1 < size ? size / 2 + 1 : size;
   if (!has("bad-block") && !has("full")) return 0;
-  if (offset == BAD_OFFSET || (has("full") && offset > BAD_OFFSET)) return has("full") ? ENOSPC : EIO;
+  if (offset == BAD_OFFSET || (has("full") && offset > BAD_OFFSET))
+    return has("full") ? ENOSPC : EIO;
   if (offset < BAD_OFFSET && offset + (off_t)size > BAD_OFFSET) size = BAD_OFFSET - offset;
   return 0;
 }
@@ -41,7 +42,8 @@ int open64(const char* path, int flags, int mode) {
   return REAL(open64)(path, flags, mode);
 }
 int access(const char* path, int mode) {
-  if (strcmp(path, "/proc/driver/nvidia-fs") == 0) return has("nvidia-fs") ? 0 : (errno = ENOENT, -1);
+  if (strcmp(path, "/proc/driver/nvidia-fs") == 0)
+    return has("nvidia-fs") ? 0 : (errno = ENOENT, -1);
   if (strcmp(path, "/run/udev") == 0) return has("udev") ? 0 : (errno = ENOENT, -1);
   return REAL(access)(path, mode);
 }

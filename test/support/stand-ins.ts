@@ -31,7 +31,12 @@ export function useFakeDriver(modules) {
       const stored = join(folder, "colfeed/kernels", storedName(module, target));
       await loadFromStore(module, [warpBuild().target], (path) => copyFileSync(path, stored));
     }
-    return { LD_LIBRARY_PATH: folder, XDG_CACHE_HOME: folder };
+    // The real cuFile must not meet the fake driver.
+    return {
+      LD_LIBRARY_PATH: folder,
+      XDG_CACHE_HOME: folder,
+      COLFEED_CUFILE: join(folder, "none"),
+    };
   });
 }
 

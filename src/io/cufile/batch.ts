@@ -1,4 +1,6 @@
+import { closeSync, openSync } from "node:fs";
 import { addressOf } from "../../device/host-memory.js";
+import { libc } from "../../device/libc.js";
 import type { Segment, Verb } from "../file/segments.js";
 import {
   BATCH_ENTRY,
@@ -10,6 +12,19 @@ import {
   cuFile,
 } from "./raw.js";
 import type { CuFileTarget } from "./tasks.js";
+
+const LOCK_EX_NB = 2 | 4;
+
+/**
+ * Each entry under way holds one of cuFile's few buffers, and batches that wait for one another's
+ * never end. So the process runs one at a time, whichever threads and devices it has.
+ */
+function tryTakingTurn(): Disposable | undefined {
+  const fd = openSync("/proc/self", "r");
+  if (libc().flock(fd, LOCK_EX_NB) === 0) return { [Symbol.dispose]: () => closeSync(fd) };
+  closeSync(fd);
+  return undefined;
+}
 
 /** A worker's cuFile batch, for up to `batchLimit` segments at a time. Its calls block. */
 export class Batch implements Disposable {
@@ -27,8 +42,10 @@ export class Batch implements Disposable {
     this.#events = structs(BATCH_EVENT.bytes);
   }
 
-  /** How many bytes of each segment were moved. Undefined if cuFile has no batch to spare. */
+  /** How many bytes of each segment were moved. Undefined if no batch can run now. */
   run(segments: readonly Segment[]): number[] | undefined {
+    using turn = tryTakingTurn();
+    if (!turn) return undefined;
     if (!this.#handle) {
       const handle: [number] = [0];
       if (cuFile("cuFileBatchIOSetUp")(handle, this.target.batchLimit) !== 0) return undefined;

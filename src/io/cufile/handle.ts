@@ -12,6 +12,8 @@ import { registeredBaseOf } from "./registration.js";
 import { type CuFileTarget, DEREGISTER_FILE, READS_DIRECTLY, REGISTER_FILE } from "./tasks.js";
 
 const PROBE_BYTES = 4 * KiB;
+/** Transfers through the host share 32 buffers or more, and a batch that needs more hangs. */
+const BATCH_LIMIT_THROUGH_HOST = 30;
 
 /** A file that is registered with cuFile. */
 export class CuFileHandle implements AsyncDisposable {
@@ -85,7 +87,11 @@ async function register(
   try {
     const { context, isCompatibilityMode } = driver;
     const registered = await runtime.backend.workers.run(REGISTER_FILE, { context, fd: direct.fd });
-    const handle = new CuFileHandle(runtime, driver, direct, registered, verbs);
+    const batchLimit = Math.min(
+      driver.batchLimit,
+      mode === "on" ? BATCH_LIMIT_THROUGH_HOST : Infinity,
+    );
+    const handle = new CuFileHandle(runtime, { ...driver, batchLimit }, direct, registered, verbs);
     held = handle;
     if (mode === "auto" && !(await handle.readsDirectly())) {
       return "a trial read of this file did not go straight to the GPU";

@@ -16,7 +16,7 @@ import { FILE_SHIFT, tryCached } from "./shift.js";
 import type { Stop } from "./stop.js";
 
 /** About what the calling thread reads while the workers would still be waking. */
-const INLINE_BYTES = MiB;
+const INLINE_BYTES = 2 * MiB;
 /** What this thread has read since the event loop last had a turn. */
 let inlineCost = 0;
 
