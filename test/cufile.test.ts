@@ -55,6 +55,19 @@ function behavesAsCuFile(script) {
     expect(result).toMatchObject({ status: 0 });
   });
 
+  test("a buffer that is registered in part can be read into", () => {
+    const result = script(`
+      const contents = randomBytes(3_000_000);
+      fs.writeFileSync(path, contents);
+      const into = device.allocate(contents.length);
+      const front = into.slice(0, 500_000);
+      const registration = await registerBuffer(front);
+      await (await openFile(path, { device })).read({ into });
+      ok(contents.equals(await into.download()));
+      for (const held of [registration, front, into]) await held.dispose();`);
+    expect(result).toMatchObject({ status: 0 });
+  });
+
   test("batches of several devices and sizes do not starve one another", () => {
     const result = script(`
       fs.writeFileSync(path, randomBytes(40_000_000));

@@ -98,20 +98,47 @@ describe.skipIf(isSanitized || process.platform !== "linux")("with faulty system
     );
   });
 
-  test("an abort does not wait for the workers that another read holds", () => {
+  test("an abort does not wait for the workers or the windows that another read holds", () => {
     passes(
       "slow cold",
       `${LARGE}
-      const [long, short] = [new AbortController(), new AbortController()];
-      const holding = file.read({ signal: long.signal });
-      await setTimeout(100);
-      const waiting = file.read({ length: 50_000_000, signal: short.signal });
-      await setTimeout(20);
-      short.abort(new Error("short"));
-      await rejects(Promise.race([holding, waiting]), /short/);
-      long.abort(new Error("long"));
-      await rejects(holding, /long/);`,
+      for (const call of [CALLS[0], CALLS[3]]) {
+        const [long, short] = [new AbortController(), new AbortController()];
+        const holding = call({ signal: long.signal });
+        await setTimeout(100);
+        const waiting = call({ signal: short.signal });
+        await setTimeout(20);
+        const before = file.stats().bytesRead;
+        short.abort(new Error("short"));
+        await rejects(waiting, /short/);
+        ok(file.stats().bytesRead - before < 4_000_000);
+        long.abort(new Error("long"));
+        await rejects(holding, /long/);
+      }`,
       SMALL_TASKS,
+    );
+  });
+
+  test("a worker that comes late does not open what has the file's descriptor by then", () => {
+    passes(
+      "",
+      `const { execFileSync } = await import("node:child_process");
+      const { FILE_SHIFT } = await import("#colfeed/io/file/shift.js");
+      const { PieceBoard } = await import("#colfeed/memory/copy/piece-board.js");
+      execFileSync("mkfifo", [path]);
+      const fd = fs.openSync(path, fs.constants.O_RDONLY | fs.constants.O_NONBLOCK);
+      const far = { fd, usesCache: true, verb: "read", runs: { offsets: new Float64Array(5000) } };
+      await device.runtime.backend.workers.run(FILE_SHIFT, { far, board: new PieceBoard().memory });`,
+    );
+  });
+
+  test("of batched reads, only the one on a bad block fails", () => {
+    passes(
+      "bad-block cold",
+      `${LARGE}
+      const reads = Array.from({ length: 100 }, (_, i) => file.read({ offset: 20_000 * i, into: Buffer.alloc(9) }));
+      const failed = (await Promise.allSettled(reads)).filter(({ reason }) => reason);
+      match(failed.map(({ reason }) => reason.message).join(), /^[^,]*9 bytes at offset 1000000: i.o error$/);`,
     );
   });
 

@@ -62,6 +62,28 @@ test("what uses the bytes of a failed read fails too", async () => {
   expect(outcomes.map(({ reason }) => reason?.name)).toEqual(["FileError", "FileError"]);
 });
 
+test("a write that fails takes those that follow it along, and a retry takes its place", async () => {
+  await using file = await open("");
+  const controller = new AbortController();
+  const write = (text, options) => file.write(Buffer.from(text), options);
+  const calls = [write("aa"), write("bb", { signal: controller.signal }), write("cc")];
+  controller.abort("enough");
+  const reasons = (await Promise.allSettled(calls)).map(({ reason }) => reason);
+  expect(reasons).toEqual([undefined, "enough", "enough"]);
+  await write("BB");
+  expect(await textOf(await file.read())).toBe("aaBB");
+});
+
+test("a write that fails between two small reads does not fail them", async () => {
+  await using file = await open("0123456789");
+  const controller = new AbortController();
+  const writing = file.write(Buffer.from("x"), { offset: 5, signal: controller.signal });
+  const reads = [0, 9].map((offset) => file.read({ offset, length: 1 }).then(textOf));
+  controller.abort();
+  await Promise.allSettled([writing]);
+  expect(await Promise.all(reads)).toEqual(["0", "9"]);
+});
+
 test("a buffer and the file can be disposed of while their calls are waiting", async () => {
   const file = await open("0123456789");
   const [buffer, array] = [shared.device.allocate(2), Buffer.alloc(2)];

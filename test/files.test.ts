@@ -164,6 +164,17 @@ describe("a file's stats", () => {
   });
 });
 
+test("reads of several files in turn are batched, and so are those around an overlap", async () => {
+  await using first = await open(scratchFile("0123456789"));
+  await using second = await open(scratchFile("abcdefghij"));
+  const into = Buffer.alloc(20);
+  const readTo = (at, file) => file.read({ offset: at >> 1, into: into.subarray(at, at + 1) });
+  const reads = Array.from(into, (_, at) => readTo(at, at % 2 ? second : first));
+  await Promise.all([...reads, readTo(19, first)]);
+  expect(into.toString()).toBe("0a1b2c3d4e5f6g7h8i99");
+  expect(first.stats().requests).toBeLessThan(7);
+});
+
 describe("a wrong call", () => {
   const bytes = Buffer.alloc(8);
   const range = (offset, length, bufferOffset) => ({ offset, length, bufferOffset });
@@ -171,7 +182,10 @@ describe("a wrong call", () => {
   test.each([
     [(file) => file.read({ offset: -1 }), "offset must be a whole number"],
     [(file) => file.read(bytes), 'unknown option "0"'],
-    [(file) => file.read({ length: 9, into: bytes }), "9 bytes at offset 0 into a buffer of 8"],
+    [
+      (file) => file.read({ length: 9, into: bytes }),
+      "9 bytes at offset 0: that needs a buffer of 9",
+    ],
     [(file) => file.read({ length: 1, signal: 1 }), "takes an AbortSignal"],
     [(file) => file.read({ onProgress: 1 }), "takes a function"],
     [(file) => file.readRanges(range(0, 1)), "expected an array of { offset, length }"],
@@ -276,6 +290,19 @@ describe("a fault names the file and the range", () => {
     expect(outcomes).toEqual(["01", failure(7), "34", failure(4)]);
   });
 
+  test("and very many that a shrinking cut off are found at once", async () => {
+    await using file = await open(scratchFile(randomBytes(5000)));
+    fs.truncateSync(file.path, 1000);
+    const into = Buffer.alloc(5000);
+    const reads = Array.from(into, (_, i) =>
+      file.read({ offset: i, into: into.subarray(i, i + 1) }),
+    );
+    const outcomes = await Promise.allSettled(reads);
+    expect(outcomes.findLastIndex(({ status }) => status === "fulfilled")).toBe(999);
+    expect(outcomes.findIndex(({ status }) => status === "rejected")).toBe(1000);
+    expect(file.stats().requests).toBe(2);
+  });
+
   test.skipIf(!fs.existsSync("/dev/full")).each(KINDS)(
     "on a full disk, from %s memory",
     async (kind) => {
@@ -333,6 +360,17 @@ test("a read that does not fit leaves the device usable, and a full device can s
   expect((await bytesOf(into)).subarray(2 ** 19).equals(contents.subarray(5, 5 + 2 ** 19))).toBe(
     true,
   );
+});
+
+test("reads and writes make do with little pinned memory", async () => {
+  await using device = await openTestDevice({ pinnedLimit: 2 ** 26, pinnedPool: false });
+  using _taken = device.allocatePinned(2 ** 26 - 2 ** 20);
+  const contents = randomBytes(9_000_000);
+  await using file = await openFile(scratchFile(""), { device, mode: "r+" });
+  await file.write(contents);
+  const into = Buffer.alloc(2 * contents.length);
+  await file.readRanges({ offsets: [0, 0], lengths: contents.length }, { into });
+  expect(into.equals(Buffer.concat([contents, contents]))).toBe(true);
 });
 
 test("without cuFile, registering a buffer does nothing", async () => {

@@ -124,6 +124,7 @@ Status cuFileBatchIOGetStatus(Batch* batch, unsigned, unsigned* count, Event* ev
     events[(*count)++] = batch->back();
   return buffersInUse -= *count, Status{};
 }
+Status cuFileBatchIOCancel(Batch*) { return told(__func__); }
 void cuFileBatchIODestroy(Batch* batch) { delete batch; }
 
 Status cuFileGetStatsLevel(int* level) { return *level = statsLevel, Status{}; }

@@ -53,8 +53,13 @@ export class Batch implements Disposable {
     }
     for (const [index, segment] of segments.entries()) this.#setEntry(index, segment);
     const entries = addressOf(new Uint8Array(this.#entries.buffer));
-    checkCuFile("cuFileBatchIOSubmit", this.#handle, segments.length, entries, 0);
-    return this.#collect(segments.length);
+    try {
+      checkCuFile("cuFileBatchIOSubmit", this.#handle, segments.length, entries, 0);
+      return this.#collect(segments.length);
+    } catch (error) {
+      cuFile("cuFileBatchIOCancel")(this.#handle); // The memory is about to be given back.
+      throw error;
+    }
   }
 
   [Symbol.dispose](): void {

@@ -1,8 +1,8 @@
 // Decides whether a device uses cuFile, and opens its driver at first need.
 import { existsSync } from "node:fs";
-import { messageOf } from "../../base/errors.js";
+import { messageOf, requireOneOf } from "../../base/errors.js";
 import type { Runtime } from "../../memory/runtime.js";
-import type { CuFileMode } from "../../memory/settings.js";
+import { CUFILE_MODES, type CuFileMode } from "../../memory/settings.js";
 import { CLOSE_DRIVER, type DriverFacts, FIND_LIBRARY, OPEN_DRIVER } from "./tasks.js";
 
 export interface CuFileDriver extends DriverFacts {
@@ -13,6 +13,14 @@ export interface CuFileDriver extends DriverFacts {
 export type DriverOrWhyNot = CuFileDriver | string;
 
 const drivers = new WeakMap<Runtime, Promise<DriverOrWhyNot>>();
+
+export function cuFileModeOf(runtime: Runtime, given: CuFileMode | undefined): CuFileMode {
+  return requireOneOf(
+    "cuFile",
+    given ?? runtime.shared.settings.files?.cuFile ?? "auto",
+    CUFILE_MODES,
+  );
+}
 
 export async function driverFor(runtime: Runtime, mode: CuFileMode): Promise<DriverOrWhyNot> {
   const context = runtime.backend.links?.upload.context;

@@ -1,10 +1,11 @@
 import { constants } from "node:fs";
+import pLimit from "p-limit";
 import { KiB } from "../../base/bytes.js";
 import type { Span } from "../../memory/pool/allocation.js";
 import type { Runtime } from "../../memory/runtime.js";
 import type { CuFileMode } from "../../memory/settings.js";
 import type { Descriptor } from "../descriptor.js";
-import type { FileMode } from "../file/opened.js";
+import { type FileMode, MODES } from "../file/modes.js";
 import type { Verb } from "../file/segments.js";
 import { describeFailure, fileError } from "../file-errors.js";
 import { type CuFileDriver, driverFor } from "./driver.js";
@@ -14,6 +15,9 @@ import { type CuFileTarget, DEREGISTER_FILE, READS_DIRECTLY, REGISTER_FILE } fro
 const PROBE_BYTES = 4 * KiB;
 /** Transfers through the host share 32 buffers or more, and a batch that needs more hangs. */
 const BATCH_LIMIT_THROUGH_HOST = 30;
+
+/** cuFile's statistics are the whole process's. */
+const probeTurns = pLimit(1);
 
 /** A file that is registered with cuFile. */
 export class CuFileHandle implements AsyncDisposable {
@@ -35,7 +39,7 @@ export class CuFileHandle implements AsyncDisposable {
     using scratch = this.runtime.allocate(PROBE_BYTES);
     const { address, byteLength } = scratch;
     const probe = { context: this.driver.context, handle: this.handle, address, byteLength };
-    return await this.runtime.backend.workers.run(READS_DIRECTLY, probe);
+    return await probeTurns(() => this.runtime.backend.workers.run(READS_DIRECTLY, probe));
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
@@ -58,8 +62,7 @@ export async function attachCuFile(
 ): Promise<Attachment> {
   const without = (why: string): Attachment => ({ reason: `cuFile is not used, because ${why}` });
   if (mode !== "off" && fileMode === "a") return without("it cannot append");
-  // Direct writes are several times slower on some file systems, so they must be asked for.
-  if (mode === "auto" && fileMode.startsWith("w")) return without('"auto" uses it only to read');
+  if (mode === "auto" && MODES[fileMode].empties) return without("a trial read needs some bytes");
   const driver = await driverFor(runtime, mode);
   const attached =
     typeof driver === "string"
@@ -77,7 +80,8 @@ async function register(
   fileMode: FileMode,
   mode: CuFileMode,
 ): Promise<Attachment | string> {
-  const verbs: Verb[] = mode === "on" && fileMode !== "r" ? ["read", "write"] : ["read"];
+  // Direct writes are several times slower on some file systems, so they must be asked for.
+  const verbs: Verb[] = mode === "on" && MODES[fileMode].write ? ["read", "write"] : ["read"];
   const { O_RDONLY, O_RDWR, O_DIRECT } = constants;
   const flags = (verbs.includes("write") ? O_RDWR : O_RDONLY) | O_DIRECT;
   const direct = await file.reopen(flags).catch(describeFailure);

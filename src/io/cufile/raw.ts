@@ -14,6 +14,7 @@ const STATUS_CALLS = {
   cuFileBatchIOSubmit: "uintptr_t batch, uint32_t count, uintptr_t entries, uint32_t flags",
   cuFileBatchIOGetStatus: `uintptr_t batch, uint32_t least, _Inout_ uint32_t *count,
     uintptr_t events, uintptr_t timeout`,
+  cuFileBatchIOCancel: "uintptr_t batch",
   cuFileReadAsync: `uintptr_t handle, uintptr_t base, uintptr_t length, uintptr_t offset,
     uintptr_t baseOffset, uintptr_t result, uintptr_t stream`,
   cuFileWriteAsync: `uintptr_t handle, uintptr_t base, uintptr_t length, uintptr_t offset,

@@ -1,10 +1,11 @@
 import { UsageError } from "../../base/errors.js";
 import { DeviceBuffer } from "../../memory/buffer.js";
-import type { Work } from "../../memory/calls.js";
+import { CALL_OPTIONS, type CallOptions, type Work } from "../../memory/calls.js";
 import type { Access } from "../../memory/ordering.js";
 import type { Allocation, Span } from "../../memory/pool/allocation.js";
 import type { Runtime } from "../../memory/runtime.js";
-import { driverFor } from "./driver.js";
+import type { CuFileMode } from "../../memory/settings.js";
+import { cuFileModeOf, driverFor } from "./driver.js";
 import { DEREGISTER_MEMORY, REGISTER_MEMORY } from "./tasks.js";
 
 export interface BufferRegistration extends AsyncDisposable {
@@ -16,35 +17,55 @@ export interface BufferRegistration extends AsyncDisposable {
 
 const registered = new WeakMap<Allocation, Set<Span>>();
 
-/** The start of the registered buffer that holds all of `span`, if there is one. */
-export function registeredBaseOf({ owner, offset, byteLength }: Span): number | undefined {
+export interface RegistrationOptions extends CallOptions {
+  /** By default, the device's `files.cuFile`. */
+  readonly cuFile?: CuFileMode;
+}
+
+const OPTIONS = [...CALL_OPTIONS, "cuFile"];
+
+function registrationMeeting({ owner, offset, byteLength }: Span): Span | undefined {
   for (const span of registered.get(owner) ?? []) {
-    if (span.offset <= offset && offset + byteLength <= span.offset + span.byteLength) {
-      return span.address;
-    }
+    if (span.offset < offset + byteLength && offset < span.offset + span.byteLength) return span;
   }
   return undefined;
+}
+
+/** cuFile refuses a transfer that crosses a registration's border. */
+export function isPartlyRegistered(span: Span): boolean {
+  const { offset, byteLength } = registrationMeeting(span) ?? span;
+  return span.offset < offset || span.offset + span.byteLength > offset + byteLength;
+}
+
+/** The start of the registered buffer that holds `span`, if there is one. */
+export function registeredBaseOf(span: Span): number | undefined {
+  return registrationMeeting(span)?.address;
 }
 
 /**
  * Lets cuFile transfer to and from a buffer without its own intermediate one. That pays for a buffer
  * that is used many times. The memory stays allocated until the registration ends.
  */
-export function registerBuffer(buffer: DeviceBuffer): Promise<BufferRegistration> {
+export function registerBuffer(
+  buffer: DeviceBuffer,
+  options: RegistrationOptions = {},
+): Promise<BufferRegistration> {
   if (!(buffer instanceof DeviceBuffer)) {
     return Promise.reject(new UsageError("registerBuffer takes a device buffer"));
   }
   const { runtime } = buffer;
-  return runtime.calls.run({}, (access): Work<BufferRegistration> => {
+  const plan = (access: Access): Work<BufferRegistration> => {
+    const mode = cuFileModeOf(runtime, options.cuFile);
     const { span } = buffer;
     reserve(access, span);
     return async () => {
-      const driver = await driverFor(runtime, runtime.shared.settings.files?.cuFile ?? "auto");
+      const driver = await driverFor(runtime, mode);
       const isRegistered = typeof driver !== "string" && span.byteLength > 0;
       const dispose = isRegistered ? await register(runtime, driver.context, span) : async () => {};
       return { isRegistered, dispose, [Symbol.asyncDispose]: dispose };
     };
-  });
+  };
+  return runtime.calls.run(options, plan, OPTIONS);
 }
 
 /** No transfer may use the memory while its registration changes. */
@@ -59,11 +80,7 @@ async function register(
 ): Promise<() => Promise<void>> {
   const { owner, address, byteLength } = span;
   const others = registered.get(owner) ?? new Set();
-  for (const other of others) {
-    if (other.address < address + byteLength && address < other.address + other.byteLength) {
-      throw new UsageError("part of the buffer is registered already");
-    }
-  }
+  if (registrationMeeting(span)) throw new UsageError("part of the buffer is registered already");
   const { workers } = runtime.backend;
   const range = { context, address, byteLength };
   await workers.run(REGISTER_MEMORY, range);

@@ -32,7 +32,7 @@ export function enqueueStreamCall(
     const base = target.registeredBase ?? span.address;
     words.set([totalBytes, ranges.fileStart, span.address - base, 0].map(BigInt));
     const call = { verb, target, base, words: memory.address, stream: queue.lend?.() as number };
-    await runtime.backend.workers.run(SUBMIT_TO_STREAM, call);
+    await Promise.allSettled([runtime.backend.workers.run(SUBMIT_TO_STREAM, call)]);
   });
   let moved = 0;
   stream.keep({

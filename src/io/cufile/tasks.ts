@@ -143,11 +143,11 @@ export interface StreamCall {
   readonly stream: number;
 }
 
-/** Tells whether cuFile took the call. */
-export function submitToStream({ verb, target, base, words, stream }: StreamCall): boolean {
+/** If cuFile refuses the call, its result stays as it was. */
+export function submitToStream({ verb, target, base, words, stream }: StreamCall): void {
   enter(target.context);
   const call = cuFile(verb === "read" ? "cuFileReadAsync" : "cuFileWriteAsync");
-  return call(target.handle, base, words, words + 8, words + 16, words + 24, stream) === 0;
+  call(target.handle, base, words, words + 8, words + 16, words + 24, stream);
 }
 
 const module = import.meta.url;

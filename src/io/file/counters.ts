@@ -5,7 +5,7 @@ export interface FileStats {
   /** Those that colfeed made to read, prefetch or write. */
   readonly systemCalls: number;
   readonly bytesRead: number;
-  /** Of the bytes read, those that no range asked for: gaps, and the edges of blocks. */
+  /** Of the bytes read, those in gaps and at the edges of blocks, and those that were read twice. */
   readonly bytesWasted: number;
   readonly bytesWritten: number;
   /** The bytes that went through cuFile, either way. */

@@ -1,6 +1,6 @@
 // Errors that name the file and the range.
 import { getSystemErrorMap } from "node:util";
-import { DeviceError, DeviceLostError } from "../../base/errors.js";
+import { DeviceError, DeviceLostError, type FileError } from "../../base/errors.js";
 import { printable } from "../../base/text.js";
 import { PAST_THE_END } from "../../memory/copy/piece-board.js";
 import { cuFileProblem, isCuFileCode } from "../cufile/raw.js";
@@ -13,10 +13,13 @@ import type { Request } from "./transfer.js";
 /** The file may have grown since its size was last seen. */
 export async function requireWithinFile(file: OpenedFile, ranges: Ranges): Promise<void> {
   if (!file.hasSize || ranges.fileEnd <= file.size) return;
-  const size = await file.refreshSize();
-  if (ranges.fileEnd <= size) return;
-  const range = ranges.describe(ranges.indexAt(size));
-  throw fileError(file.path, `cannot read ${range}: the file ends at offset ${size}`);
+  if (ranges.fileEnd > (await file.refreshSize())) throw pastEndError(file, ranges);
+}
+
+export function pastEndError(file: OpenedFile, ranges: Ranges, change?: "has shrunk"): FileError {
+  const range = ranges.describe(ranges.indexAt(file.size));
+  const problem = `the file ${change ? `${change}, and ` : ""}ends at offset ${file.size}`;
+  return fileError(file.path, `cannot read ${range}: ${problem}`);
 }
 
 export async function explain(
@@ -41,7 +44,7 @@ export async function explain(
   // A write that failed may have grown the file. The first failure is the one to report.
   const size = await file.refreshSize().catch(() => Infinity);
   if (verb === "read" && file.hasSize && size < ranges.fileEnd) {
-    return failure(size, `the file has shrunk, and ends at offset ${size}`);
+    return pastEndError(file, ranges, "has shrunk");
   }
   if (outcome === PAST_THE_END) return failure(offset, `the file ended before offset ${offset}`);
   if (isCuFileCode(-outcome)) return failure(offset, cuFileProblem(-outcome));

@@ -3,12 +3,14 @@ import { requireKnownOptions, requireOneOf, UsageError } from "../../base/errors
 import type { Device } from "../../memory/device.js";
 import { defaultDevice, runtimeOf } from "../../memory/open.js";
 import type { Runtime } from "../../memory/runtime.js";
-import { CUFILE_MODES, type CuFileMode } from "../../memory/settings.js";
+import type { CuFileMode } from "../../memory/settings.js";
+import { cuFileModeOf } from "../cufile/driver.js";
 import { attachCuFile } from "../cufile/handle.js";
 import { Descriptor } from "../descriptor.js";
 import { describeFailure, fileError, pathOf } from "../file-errors.js";
 import { DeviceFile } from "./file.js";
-import { type Channels, FILE_MODES, type FileMode, OpenedFile, type Transport } from "./opened.js";
+import { type FileMode, MODES } from "./modes.js";
+import { type Channels, OpenedFile, type Transport } from "./opened.js";
 
 export interface FileOptions {
   /** By default, `defaultDevice()`. */
@@ -24,14 +26,8 @@ export interface FileOptions {
 
 const OPTIONS = ["device", "mode", "direct", "cuFile", "signal"];
 
-const { O_RDONLY, O_RDWR, O_WRONLY, O_CREAT, O_APPEND, O_DIRECT } = constants;
-const FLAGS: Record<FileMode, number> = {
-  r: O_RDONLY,
-  "r+": O_RDWR,
-  w: O_WRONLY | O_CREAT,
-  "w+": O_RDWR | O_CREAT,
-  a: O_WRONLY | O_CREAT | O_APPEND,
-};
+const { O_RDONLY, O_DIRECT } = constants;
+const FILE_MODES = Object.keys(MODES) as FileMode[];
 
 type Choices = Required<Pick<FileOptions, "mode" | "direct" | "cuFile">>;
 
@@ -42,11 +38,10 @@ export async function openFile(file: string | URL, options: FileOptions = {}): P
   if (path === undefined) throw new UsageError("openFile takes a path or a local file URL");
   const runtime = runtimeOf(options.device) ?? (await defaultDevice()).runtime;
   const { mode = "r", direct = false } = options;
-  const { cuFile = runtime.shared.settings.files?.cuFile ?? "auto" } = options;
   const choices = {
     mode: requireOneOf("mode", mode, FILE_MODES),
     direct: requireOneOf("direct", direct, [true, false]),
-    cuFile: requireOneOf("cuFile", cuFile, CUFILE_MODES),
+    cuFile: cuFileModeOf(runtime, options.cuFile),
   };
   return await runtime.calls.run(
     options,
@@ -62,7 +57,7 @@ async function open(
   signal: AbortSignal,
 ): Promise<DeviceFile> {
   const { mode } = choices;
-  const buffered = await Descriptor.open(path, FLAGS[mode]);
+  const buffered = await Descriptor.open(path, MODES[mode].flags);
   let channels: Channels;
   try {
     if (buffered.stats.isFIFO()) throw fileError(path, "cannot open: a pipe has no offsets");
@@ -75,7 +70,7 @@ async function open(
   try {
     signal.throwIfAborted();
     // Last, so that an open that fails loses nothing. Never a new file: ext4 would flush it on closing.
-    if (mode.startsWith("w") && opened.hasSize && buffered.stats.size > 0) await buffered.empty();
+    if (MODES[mode].empties && opened.hasSize && buffered.stats.size > 0) await buffered.empty();
     return new DeviceFile(opened);
   } catch (error) {
     await opened[Symbol.asyncDispose]();
@@ -96,7 +91,7 @@ async function chooseChannels(
   );
   const reasons = [reason];
   let direct: Descriptor | undefined;
-  if (choices.direct && /[r+]/.test(choices.mode)) {
+  if (choices.direct && MODES[choices.mode].read) {
     try {
       direct = await buffered.reopen(O_RDONLY | O_DIRECT);
       reasons.push("O_DIRECT is used for reads, as asked");

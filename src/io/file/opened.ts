@@ -1,16 +1,17 @@
 import { KiB } from "../../base/bytes.js";
 import { UsageError } from "../../base/errors.js";
 import { printable } from "../../base/text.js";
+import { Span } from "../../memory/pool/allocation.js";
 import type { Runtime } from "../../memory/runtime.js";
 import type { FileSettings } from "../../memory/settings.js";
 import type { CuFileHandle } from "../cufile/handle.js";
+import { isPartlyRegistered } from "../cufile/registration.js";
 import type { Descriptor } from "../descriptor.js";
 import { newCounters } from "./counters.js";
+import { Cursor } from "./cursor.js";
+import { type FileMode, MODES } from "./modes.js";
 import type { Verb } from "./segments.js";
 import type { Request } from "./transfer.js";
-
-export const FILE_MODES = ["r", "r+", "w", "w+", "a"] as const;
-export type FileMode = (typeof FILE_MODES)[number];
 
 /** How a file's bytes travel. */
 export interface Transport {
@@ -41,9 +42,9 @@ export class OpenedFile implements AsyncDisposable {
   readonly hasSize: boolean;
   /** As last seen. */
   size: number;
-  /** Where a write without an offset goes. */
-  nextWrite: number;
+  readonly cursor: Cursor;
   #users = 0;
+  #writers = 0;
   #onUnused: (() => void) | undefined;
   #closing: Promise<void> | undefined;
 
@@ -56,8 +57,8 @@ export class OpenedFile implements AsyncDisposable {
     this.settings = runtime.shared.settings.files ?? {};
     this.path = path;
     this.hasSize = stats.isFile();
-    this.size = mode.startsWith("w") ? 0 : Number(stats.size);
-    this.nextWrite = mode === "a" ? this.size : 0;
+    this.size = MODES[mode].empties ? 0 : Number(stats.size);
+    this.cursor = new Cursor(mode === "a" ? this.size : 0);
     runtime.dependents.add(this);
   }
 
@@ -85,23 +86,35 @@ export class OpenedFile implements AsyncDisposable {
   }
 
   prefersCuFile({ verb, ranges, memory }: Request): boolean {
-    const isOnDevice = "isPinned" in memory && !memory.isPinned;
-    return isOnDevice && this.suitsCuFile(verb, ranges.totalBytes / ranges.count);
+    if (!(memory instanceof Span) || memory.isPinned || !ranges.isPacked) return false;
+    const isSuited = this.suitsCuFile(verb, ranges.totalBytes / ranges.count);
+    return isSuited && !isPartlyRegistered(memory.part(0, ranges.totalBytes));
   }
 
   /** `what` describes the bytes, in case the file cannot be used for them. */
   requireUsable(verb: Verb | "sync", what: () => string): void {
-    const { mode } = this;
-    const isRefused = verb === "read" ? !/[r+]/.test(mode) : verb === "write" && mode === "r";
-    if (!this.#closing && !isRefused) return;
-    const problem = this.#closing ? "the file is closed" : `it was opened with mode "${mode}"`;
-    throw new UsageError(printable(`${this.path}: cannot ${verb} ${what()}: ${problem}`));
+    if (this.#closing) throw this.refusal(verb, what(), "the file is closed");
+    if (verb === "sync" || MODES[this.mode][verb]) return;
+    throw this.refusal(verb, what(), `it was opened with mode "${this.mode}"`);
+  }
+
+  refusal(verb: string, what: string, problem: string): UsageError {
+    return new UsageError(printable(`${this.path}: cannot ${verb} ${what}: ${problem}`));
+  }
+
+  get isBeingWritten(): boolean {
+    return this.#writers > 0;
   }
 
   /** Keeps the file open until the result is disposed of. */
-  retain(): Disposable {
+  retain(writes: boolean): Disposable {
     this.#users++;
-    return { [Symbol.dispose]: () => void (--this.#users === 0 && this.#onUnused?.()) };
+    if (writes) this.#writers++;
+    const release = (): void => {
+      if (writes) this.#writers--;
+      if (--this.#users === 0) this.#onUnused?.();
+    };
+    return { [Symbol.dispose]: release };
   }
 
   async refreshSize(): Promise<number> {

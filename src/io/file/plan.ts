@@ -121,7 +121,7 @@ class RunList {
   }
 }
 
-function planInOrder(offsets: Float64Array, lengths: Float64Array): Plan {
+export function planInOrder(offsets: Float64Array, lengths: Float64Array): Plan {
   const list = new RunList(offsets.length);
   let fileEnd = 0;
   for (let index = 0; index < offsets.length; index++) {

@@ -3,16 +3,15 @@ import { MiB } from "../../base/bytes.js";
 import { requireKnownOptions, UsageError } from "../../base/errors.js";
 import { checkProgress } from "../../base/progress.js";
 import type { Memory } from "../../memory/buffer.js";
-import type { Enqueue, Work } from "../../memory/calls.js";
+import type { Work } from "../../memory/calls.js";
 import { placeOf } from "../../memory/handle.js";
 import type { Access } from "../../memory/ordering.js";
 import type { ReadOptions } from "./file.js";
 import type { OpenedFile } from "./opened.js";
 import { Ranges, whole } from "./ranges.js";
-import { type Read, ReadBatch } from "./read-batch.js";
-import { planTransfer, READ_RANGES_OPTIONS, readIntoNew, useFile } from "./requests.js";
+import { READ_OPTIONS, type Read, readAlone, readIntoNew, useFile } from "./requests.js";
+import { WaitingReads } from "./waiting-reads.js";
 
-const READ_OPTIONS = [...READ_RANGES_OPTIONS, "offset", "length"];
 const BATCH_THRESHOLD = MiB;
 
 export function read(file: OpenedFile, options: ReadOptions): Promise<Memory> {
@@ -30,35 +29,20 @@ export function read(file: OpenedFile, options: ReadOptions): Promise<Memory> {
     file.requireUsable("read", describe);
     const call = { signal, stream, onProgress };
     if (length === undefined) return readRest(file, offset, call);
-    if (place && length > place.byteLength) {
-      throw new UsageError(`cannot read ${describe()} into a buffer of ${place.byteLength}`);
-    }
     const one = { offset, length, into, place };
-    const isSmall = length <= (file.settings.batchThreshold ?? BATCH_THRESHOLD);
-    // One that may pass the file's end would make the others look for the fault.
-    if (!isSmall || offset + length > file.size || onProgress || file.suitsCuFile("read", length)) {
-      return readAlone(file, one, call);
-    }
-    return ReadBatch.joinable(file, call, readAlone).add(one);
+    return joinsOthers(file, one) && !onProgress
+      ? WaitingReads.join(file, one, call)
+      : readAlone(file, one, call);
   } catch (error) {
     return Promise.reject(error);
   }
 }
 
-function readAlone(file: OpenedFile, one: Read, options: ReadOptions): Promise<Memory> {
-  const { calls } = file.runtime;
-  const { into, place } = one;
-  const ranges = Ranges.single(one.offset, one.length);
-  if (into && place) {
-    const plan = (access: Access): Enqueue =>
-      planTransfer(file, access, "read", ranges, place, options);
-    return calls.start(options, plan, READ_OPTIONS, () => into);
-  }
-  const plan = (access: Access): Work<Memory> => {
-    useFile(access, file, "read", ranges);
-    return (signal) => readIntoNew(file, ranges, options, signal);
-  };
-  return calls.run(options, plan, READ_OPTIONS);
+/** A read that may well fail goes alone, and so does one that a write could make fail. */
+function joinsOthers(file: OpenedFile, { offset, length, place }: Read): boolean {
+  const isSmall = length <= (file.settings.batchThreshold ?? BATCH_THRESHOLD);
+  const fits = offset + length <= file.size && length <= (place?.byteLength ?? length);
+  return isSmall && fits && !file.isBeingWritten && !file.suitsCuFile("read", length);
 }
 
 function readRest(file: OpenedFile, offset: number, options: ReadOptions): Promise<Memory> {

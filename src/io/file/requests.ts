@@ -1,6 +1,6 @@
 // Checks the public calls on a file, and puts them in order with the device's other calls.
-import { UsageError } from "../../base/errors.js";
 import { checkProgress } from "../../base/progress.js";
+import { printable } from "../../base/text.js";
 import type { DeviceBuffer, Memory } from "../../memory/buffer.js";
 import { CALL_OPTIONS, type CallOptions, type Enqueue, type Work } from "../../memory/calls.js";
 import { requireDistinctWrites } from "../../memory/copy/overlap.js";
@@ -22,20 +22,29 @@ export interface ReadRanges<Target = DeviceBuffer> extends Disposable {
   dispose(): void;
 }
 
+/** Without `into` and its place, it goes to a new buffer. */
+export interface Read {
+  readonly offset: number;
+  readonly length: number;
+  readonly into: Memory | undefined;
+  readonly place: Place | undefined;
+}
+
 const TRANSFER_OPTIONS = [...CALL_OPTIONS, "onProgress"];
-export const READ_RANGES_OPTIONS = [...TRANSFER_OPTIONS, "into"];
+const READ_RANGES_OPTIONS = [...TRANSFER_OPTIONS, "into"];
+export const READ_OPTIONS = [...READ_RANGES_OPTIONS, "offset", "length"];
 const WRITE_OPTIONS = [...TRANSFER_OPTIONS, "offset"];
 
 /** Keeps the file open for a call, and orders the call with those that touch the same bytes of it. */
 export function useFile(access: Access, file: OpenedFile, mode: Mode, ranges?: Ranges): void {
-  access.held.use(file.retain());
+  access.held.use(file.retain(mode === "write" || mode === "update"));
   if (file.mode === "r") return;
   const hasGaps = ranges?.count !== 1;
   access.addRange(file, ranges?.fileStart ?? 0, ranges?.fileEnd ?? Infinity, mode, hasGaps);
 }
 
 /** A transfer to or from the caller's memory. */
-export function planTransfer(
+function planTransfer(
   file: OpenedFile,
   access: Access,
   verb: Verb,
@@ -46,9 +55,8 @@ export function planTransfer(
   checkProgress(options);
   file.requireUsable(verb, () => ranges.describe());
   if (ranges.bufferEnd > place.byteLength) {
-    throw new UsageError(
-      `cannot ${verb} ${ranges.describe()}: that needs a buffer of ${ranges.bufferEnd} bytes, and this one has ${place.byteLength}`,
-    );
+    const problem = `that needs a buffer of ${ranges.bufferEnd} bytes, and this one has ${place.byteLength}`;
+    throw file.refusal(verb, ranges.describe(), problem);
   }
   const { owner, offset } = place;
   const end = offset + ranges.bufferEnd;
@@ -80,6 +88,22 @@ export async function readIntoNew(
   return buffer.slice();
 }
 
+export function readAlone(file: OpenedFile, one: Read, options: TransferOptions): Promise<Memory> {
+  const { calls } = file.runtime;
+  const { into, place } = one;
+  const ranges = Ranges.single(one.offset, one.length);
+  if (into && place) {
+    const plan = (access: Access): Enqueue =>
+      planTransfer(file, access, "read", ranges, place, options);
+    return calls.start(options, plan, READ_OPTIONS, () => into);
+  }
+  const plan = (access: Access): Work<Memory> => {
+    useFile(access, file, "read", ranges);
+    return (signal) => readIntoNew(file, ranges, options, signal);
+  };
+  return calls.run(options, plan, READ_OPTIONS);
+}
+
 export function readRanges(
   file: OpenedFile,
   given: FileRanges,
@@ -90,7 +114,7 @@ export function readRanges(
   let ranges: Ranges;
   const parse = (): void => {
     ranges = Ranges.parse(given);
-    if (!ranges.isPacked) requireDistinctWrites(ranges.bufferOffsets, ranges.lengths, "ranges");
+    if (!ranges.isPacked) refuseOverlap(file, ranges.bufferOffsets, ranges);
   };
   const resultOf = (buffer: Memory, dispose: () => void): ReadRanges<Memory> => ({
     buffer,
@@ -120,16 +144,26 @@ export function readRanges(
 }
 
 export function write(file: OpenedFile, from: Memory, options: WriteOptions): Promise<void> {
+  let stepBack: (() => void) | undefined;
   const plan = (access: Access): Enqueue => {
-    if (options.offset !== undefined) refuseAppending(file);
-    const { offset = file.nextWrite } = options;
+    const follows = options.offset === undefined;
+    if (!follows) refuseAppending(file);
+    const offset = follows ? file.cursor.offset : whole("offset", options.offset);
     const place = placeOf(file.runtime, from);
-    const ranges = Ranges.single(whole("offset", offset), place.byteLength);
+    const ranges = Ranges.single(offset, place.byteLength);
     const enqueue = planTransfer(file, access, "write", ranges, place, options);
-    file.nextWrite = ranges.fileEnd;
+    // It fails with the write that it follows, or else the file would have a hole.
+    if (follows) access.addRange(file, offset - 1, offset, "wait", false);
+    stepBack = file.cursor.pass(offset, ranges.fileEnd, follows);
     return enqueue;
   };
-  return file.runtime.calls.submit(options, plan, WRITE_OPTIONS);
+  return file.runtime.calls.start(
+    options,
+    plan,
+    WRITE_OPTIONS,
+    () => {},
+    () => stepBack?.(),
+  );
 }
 
 export function writeRanges(
@@ -141,15 +175,19 @@ export function writeRanges(
   const plan = (access: Access): Enqueue => {
     refuseAppending(file);
     const ranges = Ranges.parse(given);
-    requireDistinctWrites(ranges.offsets, ranges.lengths, "ranges");
+    refuseOverlap(file, ranges.offsets, ranges);
     return planTransfer(file, access, "write", ranges, placeOf(file.runtime, from), options);
   };
   return file.runtime.calls.submit(options, plan, TRANSFER_OPTIONS);
 }
 
 function refuseAppending(file: OpenedFile): void {
-  if (file.mode === "a")
-    throw new UsageError('mode "a" writes only at the end: use "r+" for offsets');
+  if (file.mode !== "a") return;
+  throw file.refusal("write", "at an offset", 'mode "a" writes only at the end; use "r+"');
+}
+
+function refuseOverlap(file: OpenedFile, starts: Float64Array, { lengths }: Ranges): void {
+  requireDistinctWrites(starts, lengths, `${printable(file.path)}: ranges`);
 }
 
 export function sync(file: OpenedFile, options: CallOptions): Promise<void> {

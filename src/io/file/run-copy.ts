@@ -51,7 +51,7 @@ export class RunCopy implements Disposable {
     private readonly file: OpenedFile,
     verb: Verb,
     plan: Plan,
-    readonly usesCuFile: boolean,
+    private readonly usesCuFile: boolean,
     private readonly stop: Stop,
   ) {
     this.#far = farFileOf(file.fdFor(verb), verb, plan, file.usesCache(verb), file.counters);

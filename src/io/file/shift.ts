@@ -1,12 +1,14 @@
 // Reads and writes of a file's runs with system calls.
 import { closeSync, openSync } from "node:fs";
 import { constants } from "node:os";
+import { Scope } from "../../base/lifetime.js";
 import { addressOf } from "../../device/host-memory.js";
 import { libc } from "../../device/libc.js";
 import { passGate } from "../../memory/copy/gate.js";
 import { DONE, type Piece } from "../../memory/copy/piece-board.js";
 import { type Move, type Shift, workShift } from "../../memory/copy/shift.js";
 import { pathOfDescriptor } from "../descriptor.js";
+import { count } from "./counters.js";
 import { type FarFile, PieceCalls, Segments } from "./segments.js";
 import { prefetch, reading, readingCached, writing } from "./system-calls.js";
 
@@ -20,9 +22,18 @@ export interface FarDescriptor extends FarFile {
 }
 
 export function fileShift(shift: Shift<FarDescriptor>): void {
-  using own = ownDescriptor(shift.far);
-  const far = own ? { ...shift.far, fd: own.fd } : shift.far;
-  workShift(shift, far.gate ? readingThrough(far.gate, far) : moving(far));
+  using scope = new Scope();
+  let move: Move | undefined;
+  // Only while a worker holds a piece is the file sure to be open.
+  const begin = (): Move => {
+    const own = ownDescriptor(shift.far);
+    const far = own ? { ...shift.far, fd: scope.use(own).fd } : shift.far;
+    return far.gate ? readingThrough(far.gate, far) : moving(far);
+  };
+  workShift(shift, (piece, isCancelled) => {
+    move ??= begin();
+    return move(piece, isCancelled);
+  });
 }
 
 function moving(far: FarFile): Move {
@@ -76,7 +87,9 @@ function prefetchIfCold(far: FarFile, piece: Piece): number {
 /** Reads the piece if the page cache has all of it. */
 export function tryCached(far: FarFile, piece: Piece): boolean {
   using calls = new PieceCalls(far, readingCached(far.fd), "systemCalls");
-  return calls.moveAll(new Segments(far.runs, piece), () => false) === DONE;
+  if (calls.moveAll(new Segments(far.runs, piece), () => false) === DONE) return true;
+  count(far.counters, "bytesWasted", calls.bytes); // They will be read again.
+  return false;
 }
 
 export const FILE_SHIFT = { module: import.meta.url, run: fileShift };

@@ -6,7 +6,7 @@ import type { Place } from "../../memory/handle.js";
 import { count } from "./counters.js";
 import { explain } from "./failures.js";
 import type { OpenedFile } from "./opened.js";
-import { type Plan, type PlanRules, planRuns } from "./plan.js";
+import { type Plan, type PlanRules, planInOrder, planRuns } from "./plan.js";
 import type { Ranges } from "./ranges.js";
 import { RunCopy } from "./run-copy.js";
 import type { Layout } from "./scatter.js";
@@ -27,7 +27,6 @@ const GAP_BYTES = 4 * KiB;
 /** Without the page cache, each call waits for the disk. */
 const UNCACHED_GAP_BYTES = 32 * KiB;
 
-/** The caller has checked that the ranges lie in the file. */
 export async function transfer(
   file: OpenedFile,
   request: Request,
@@ -59,7 +58,7 @@ class Transfer {
     const { verb, ranges, memory } = request;
     this.#usesCuFile = file.prefersCuFile(request);
     const blockBytes = this.#usesCuFile ? 1 : file.blockBytes(verb);
-    const usual = this.#usesCuFile || blockBytes > 1 ? UNCACHED_GAP_BYTES : GAP_BYTES;
+    const usual = blockBytes > 1 ? UNCACHED_GAP_BYTES : GAP_BYTES;
     this.#rules = {
       gapBytes: verb === "read" ? (file.settings.mergeGapBytes ?? usual) : 0,
       blockBytes,
@@ -80,7 +79,10 @@ class Transfer {
     const ofRound = (all: Float64Array): Float64Array =>
       size === all.length ? all : all.subarray(first, first + size);
     const lengths = ofRound(ranges.lengths);
-    const plan = planRuns(ofRound(ranges.offsets), lengths, this.#rules);
+    const offsets = ofRound(ranges.offsets);
+    const plan = this.#usesCuFile
+      ? planInOrder(offsets, lengths)
+      : planRuns(offsets, lengths, this.#rules);
     if (plan.packedBytes === 0) return;
 
     using runs = new RunCopy(file, verb, plan, this.#usesCuFile, stop);
@@ -98,7 +100,7 @@ class Transfer {
     }
     stop.check();
     // Others may be appending too.
-    if (file.mode === "a") file.nextWrite = Math.max(file.nextWrite, await file.refreshSize());
+    if (file.mode === "a") await file.refreshSize();
     else if (verb === "write") file.noteWrittenUpTo(plan.fileEnd);
     else count(file.counters, "bytesWasted", plan.wastedBytes - this.#unread(plan));
   }

@@ -1,6 +1,6 @@
 // Transfers whose packed bytes do not lie in the caller's memory as they are.
 import { roundUp } from "../../base/bytes.js";
-import { allFinished, deferFailure } from "../../base/lifetime.js";
+import { allFinished, deferFailure, unlessAborted } from "../../base/lifetime.js";
 import { WINDOWS_AT_ONCE, windowBytes } from "../../memory/copy/plan.js";
 import type { Runtime } from "../../memory/runtime.js";
 import { type Plan, type Window, windowsOf } from "./plan.js";
@@ -30,7 +30,7 @@ export async function moveByWindows(runtime: Runtime, transfer: WindowedTransfer
   const move = async (window: Window): Promise<void> => {
     stop.check();
     const size = window.length + alignment - 1;
-    using buffer = runs.usesCuFile ? runtime.allocate(size) : runtime.allocatePinned(size);
+    using buffer = runtime.allocatePinned(size);
     const start = roundUp(buffer.address, alignment) - buffer.address;
     const packed = buffer.span.part(start, window.length);
     if (verb === "read") {
@@ -49,5 +49,20 @@ export async function moveByWindows(runtime: Runtime, transfer: WindowedTransfer
   };
 
   const windows = windowsOf(plan, windowBytes(runtime));
-  await stop.each(windows, WINDOWS_AT_ONCE, (window) => runtime.windowTurns(move, window));
+  await stop.each(windows, WINDOWS_AT_ONCE, (window) =>
+    withTurn(runtime, stop, () => move(window)),
+  );
+}
+
+/** A transfer that is stopped does not wait for the windows of others. */
+function withTurn({ windowTurns }: Runtime, stop: Stop, work: () => Promise<void>): Promise<void> {
+  if (windowTurns.activeCount + windowTurns.pendingCount < WINDOWS_AT_ONCE)
+    return windowTurns(work);
+  const { signal } = stop;
+  let hasStarted = false;
+  const turn = windowTurns(() => {
+    hasStarted = true;
+    return work();
+  });
+  return unlessAborted(turn, signal, () => !hasStarted);
 }

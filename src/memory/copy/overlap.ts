@@ -2,12 +2,14 @@
 import { UsageError } from "../../base/errors.js";
 import { ascendingOrder } from "../../base/order.js";
 
-/** Returns the indices of the writes that are not empty, in the order of their destinations. */
-export function requireDistinctWrites(
-  writes: Float64Array,
-  lengths: Float64Array,
-  noun: "copies" | "ranges",
-): Int32Array {
+export interface WriteOrder {
+  /** The indices of the writes that are not empty, in the order of their destinations. */
+  readonly order: Int32Array;
+  /** Two that overlap. The order then stops short. */
+  readonly clash?: readonly [number, number];
+}
+
+export function orderWrites(writes: Float64Array, lengths: Float64Array): WriteOrder {
   // Two that start closer together than the shortest is long overlap in either order.
   const order = ascendingOrder(writes, shortestOf(lengths));
   let count = 0;
@@ -16,13 +18,22 @@ export function requireDistinctWrites(
     const index = order[rank] as number;
     const start = writes[index] as number;
     if (lengths[index] === 0) continue;
-    if (start < end) {
-      throw new UsageError(`${noun} ${order[count - 1]} and ${index} write to the same bytes`);
-    }
+    if (start < end) return { order, clash: [order[count - 1] as number, index] };
     end = start + (lengths[index] as number);
     order[count++] = index;
   }
-  return order.subarray(0, count);
+  return { order: order.subarray(0, count) };
+}
+
+/** `noun` says what the writes are, for the message. */
+export function requireDistinctWrites(
+  writes: Float64Array,
+  lengths: Float64Array,
+  noun: string,
+): Int32Array {
+  const { order, clash } = orderWrites(writes, lengths);
+  if (clash) throw new UsageError(`${noun} ${clash.join(" and ")} write to the same bytes`);
+  return order;
 }
 
 function shortestOf(lengths: Float64Array): number {

@@ -18,20 +18,25 @@ const WORKER_PIECE_BYTES = 1.25 * MiB;
 const WINDOW_BYTES = 8 * MiB;
 export const PAGE_BYTES = 4 * KiB;
 
-function fitted(preferred: number, runtime: Runtime, pieces: number): number {
-  const share = runtime.pools.pinned.pool.settings.limitBytes / 4 / pieces;
+function fitted(preferred: number, roomBytes: number, pieces: number): number {
+  const share = roomBytes / 4 / pieces;
   return clamp(share - (share % PAGE_BYTES), PAGE_BYTES, preferred);
 }
 
+function limitOf(runtime: Runtime): number {
+  return runtime.pools.pinned.pool.settings.limitBytes;
+}
+
 export function threadPieceBytes(runtime: Runtime): number {
-  return fitted(THREAD_PIECE_BYTES, runtime, PIECES_STAGED_AT_ONCE * runtime.member.count);
+  return fitted(THREAD_PIECE_BYTES, limitOf(runtime), PIECES_STAGED_AT_ONCE * runtime.member.count);
 }
 
 export function workerPieceBytes(runtime: Runtime, preferred = WORKER_PIECE_BYTES): number {
-  return fitted(preferred, runtime, SLOTS_PER_WORKER * runtime.backend.workers.count);
+  return fitted(preferred, limitOf(runtime), SLOTS_PER_WORKER * runtime.backend.workers.count);
 }
 
 /** A window holds a file's bytes on their way to or from scattered places. */
 export function windowBytes(runtime: Runtime): number {
-  return fitted(WINDOW_BYTES, runtime, WINDOWS_AT_ONCE * runtime.member.count);
+  const freeBytes = limitOf(runtime) - runtime.pools.pinned.pool.stats().usedBytes;
+  return fitted(WINDOW_BYTES, freeBytes, WINDOWS_AT_ONCE * runtime.member.count);
 }
