@@ -1,7 +1,7 @@
 // Times the pools, copies, streams and table operations. See docs/performance.md.
 import { Command } from "commander";
-import { deviceOption, wholeNumber } from "#colfeed/cli/input.js";
-import { type DeviceName, openDevice } from "#colfeed/index.js";
+import { openDevice } from "#colfeed/index.js";
+import { chooseParts } from "../parts.js";
 import { benchArrays } from "./arrays.js";
 import { benchBatch } from "./batch.js";
 import { type Context, Driver, internalsOf } from "./context.js";
@@ -19,21 +19,16 @@ const PARTS: Record<string, (context: Context) => Promise<void>> = {
   tables: benchTables,
 };
 
-const command = new Command("npm run bench:runtime --")
-  .argument("[parts...]", `which to run (default: all of ${Object.keys(PARTS).join(", ")})`)
-  .addOption(deviceOption())
-  .option("--runs <count>", "timed runs of each", wholeNumber, 11)
-  .option("--shrink <times>", "make the work this many times smaller", wholeNumber, 1)
-  .parse();
-const flags = command.opts<{ device: DeviceName; runs: number; shrink: number }>();
-const names = command.args.length > 0 ? command.args : Object.keys(PARTS);
-const parts = names.map((name) => PARTS[name] ?? command.error(`there is no part "${name}"`));
+const { parts, deviceName, runs, scale } = chooseParts(
+  new Command("npm run bench:runtime --"),
+  PARTS,
+);
 
-await using device = await openDevice(flags.device);
+await using device = await openDevice(deviceName);
 const link = internalsOf(device).backend.links?.upload;
 const driver = link && new Driver(link.context);
-console.log(`${device.model}, ${device.threads} threads; medians of ${flags.runs} or more`);
+console.log(`${device.model}, ${device.threads} threads; medians of ${runs} or more`);
 for (const part of parts) {
-  await part({ device, driver, runs: flags.runs, scale: 1 / Math.max(1, flags.shrink) });
+  await part({ device, driver, runs, scale });
   device.trim();
 }

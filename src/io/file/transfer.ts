@@ -1,6 +1,6 @@
 // Carries out one request, once the calls before it are complete.
 import { setImmediate } from "node:timers/promises";
-import { type ByteRange, KiB, rangesOf } from "../../base/bytes.js";
+import { type ByteRange, KiB, rangesOf, roundUp } from "../../base/bytes.js";
 import type { ProgressOptions } from "../../base/progress.js";
 import type { Place } from "../../memory/handle.js";
 import { count } from "./counters.js";
@@ -107,11 +107,8 @@ class Transfer {
 
   /** A run that is rounded up can pass the file's end. */
   #unread({ fileEnd }: Plan): number {
-    const { blockBytes } = this.#rules;
-    return Math.max(
-      0,
-      Math.ceil(fileEnd / blockBytes) * blockBytes - Math.max(this.file.size, fileEnd),
-    );
+    const runEnd = roundUp(fileEnd, this.#rules.blockBytes);
+    return Math.max(0, runEnd - Math.max(this.file.size, fileEnd));
   }
 
   /** Reports a round's packed bytes as their share of the bytes that its ranges ask for. */
