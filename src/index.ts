@@ -14,9 +14,19 @@ export type { CsvOptions } from "./csv/options.js";
 export { type CsvInput, type CsvTable, readCsv } from "./csv/read.js";
 export type { Geometry } from "./device/backend.js";
 export type { DeviceName } from "./device/select.js";
-export { type BufferRegistration, registerBuffer } from "./io/cufile/registration.js";
+export {
+  type BufferRegistration,
+  type RegistrationOptions,
+  registerBuffer,
+} from "./io/cufile/registration.js";
 export type { FileStats } from "./io/file/counters.js";
-export type { DeviceFile, ReadOptions, ReadRangesOptions, WriteOptions } from "./io/file/file.js";
+export type {
+  DeviceFile,
+  ReadOptions,
+  ReadRangesOptions,
+  TransferOptions,
+  WriteOptions,
+} from "./io/file/file.js";
 export type { FileMode } from "./io/file/modes.js";
 export { type FileOptions, openFile } from "./io/file/open.js";
 export type { Transport } from "./io/file/opened.js";

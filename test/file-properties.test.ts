@@ -1,7 +1,8 @@
 import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { planRuns, windowsOf } from "#colfeed/io/file/plan.js";
+import { planRuns } from "#colfeed/io/file/plan.js";
+import { windowsOf } from "#colfeed/io/file/window-plan.js";
 import { runs } from "./support/arbitraries.js";
 import { expectNothingInUse, openTestDevice } from "./support/device.js";
 import { checkReads, checkWrites } from "./support/file-cases.js";
@@ -60,6 +61,13 @@ describe("the planner", () => {
       [9.1e6 + 10, 1e5],
     ];
     expect(runsOf(plan(ranges))).toEqual([ranges[0], [0, 1e5 + 5], ranges[3]]);
+  });
+
+  test("merges very many dense ranges, unless many workers would wait for them to be sorted", () => {
+    const sorted = Array.from({ length: 60_000 }, (_, index) => [1100 * index, 1000]);
+    const shuffled = sorted.map((_, index) => sorted[(index * 7919) % sorted.length]);
+    const calls = (ranges, workers) => plan(ranges, { workers }).runs.offsets.length;
+    expect([calls(sorted, 12), calls(shuffled, 2), calls(shuffled, 12)]).toEqual([1, 1, 60_000]);
   });
 
   test("its runs hold every range, in whole blocks, and its windows list the parts in them", () => {

@@ -66,3 +66,15 @@ function deal(order: Int32Array, digits: Int32Array, starts: Int32Array, next: I
     next[(starts[digits[rank] as number] as number)++] = order[rank] as number;
   }
 }
+
+/** The index of the first of `count` ascending values that is at least `least`, or else `count`. */
+export function firstFrom(values: Float64Array, least: number, count: number): number {
+  let low = 0;
+  let high = count;
+  while (low < high) {
+    const middle = (low + high) >>> 1;
+    if ((values[middle] as number) < least) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}

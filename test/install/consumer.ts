@@ -1,4 +1,4 @@
-import { type DataType, openDevice, readCsv, tableFromBuffers } from "colfeed";
+import { type DataType, openDevice, openFile, readCsv, tableFromBuffers } from "colfeed";
 
 await using device = await openDevice();
 using table = await readCsv("a.csv", { device });
@@ -12,3 +12,8 @@ await values.fill(Float32Array.of(1.5));
 const floats: Float32Array = await values.download({ into: pinned.as(Float32Array) });
 using made = await tableFromBuffers([{ name: "x", type: "float32", values }]);
 console.log(`${floats} ${(await made.stats())[0]?.mean}`);
+
+await using file = await openFile("a.csv", { device });
+using parts = await file.readRanges([{ offset: 1, length: 1 }]);
+const front: Uint8Array = await file.read({ into: new Uint8Array(2) });
+console.log(`${(await parts.buffer.download())[0] === front[1]} ${file.transport.name}`);

@@ -1,7 +1,7 @@
 // Decides which system calls serve a set of ranges. Each call moves a run of the file, and the runs,
 // one after another, make up the "packed" bytes, in which the rest of a transfer counts positions.
-import { type ByteRange, clamp, KiB, rangesOf } from "../../base/bytes.js";
-import { ascendingOrder, isAscending } from "../../base/order.js";
+import { clamp, KiB } from "../../base/bytes.js";
+import { ascendingOrder, firstFrom, isAscending } from "../../base/order.js";
 
 export interface Runs {
   readonly offsets: Float64Array;
@@ -173,54 +173,7 @@ function planMerged(offsets: Float64Array, lengths: Float64Array, rules: PlanRul
   return { runs: list.finish(), packedBytes, wastedBytes, fileEnd, parts, isInOrder: false };
 }
 
-/** A range of the packed bytes, and the ranks of the parts that reach into it. */
-export interface Window extends ByteRange {
-  readonly ranks: Int32Array;
-}
-
-export function* windowsOf({ packedBytes, parts }: Plan, windowBytes: number): Generator<Window> {
-  let ranks: Int32Array = new Int32Array(0);
-  let first = 0;
-  for (const { offset, length } of rangesOf(packedBytes, windowBytes)) {
-    const past = firstFrom(parts.positions, offset + length, parts.indices.length);
-    ranks = ranksFrom(parts, offset, ranks, first, past);
-    first = past;
-    yield { offset, length, ranks };
-  }
-}
-
-/** Those of the earlier ranks that reach `position`, then the new ones. */
-function ranksFrom(
-  { positions, lengths }: Parts,
-  position: number,
-  earlier: Int32Array,
-  first: number,
-  past: number,
-): Int32Array {
-  const carried: number[] = [];
-  for (let at = 0; at < earlier.length; at++) {
-    const rank = earlier[at] as number;
-    if ((positions[rank] as number) + (lengths[rank] as number) > position) carried.push(rank);
-  }
-  const ranks = new Int32Array(carried.length + past - first);
-  ranks.set(carried);
-  for (let rank = first; rank < past; rank++) ranks[carried.length + rank - first] = rank;
-  return ranks;
-}
-
 /** The index of the run that holds a packed position. */
 export function runAt({ positions }: Runs, position: number): number {
   return firstFrom(positions, position + 1, positions.length) - 1;
-}
-
-/** The index of the first of `count` ascending values that is at least `least`, or else `count`. */
-function firstFrom(values: Float64Array, least: number, count: number): number {
-  let low = 0;
-  let high = count;
-  while (low < high) {
-    const middle = (low + high) >>> 1;
-    if ((values[middle] as number) < least) low = middle + 1;
-    else high = middle;
-  }
-  return low;
 }

@@ -7,9 +7,10 @@ import { HostArray } from "../../memory/copy/host-array.js";
 import { goneError, type HostRange, type Place } from "../../memory/handle.js";
 import type { Span } from "../../memory/pool/allocation.js";
 import type { Runtime } from "../../memory/runtime.js";
-import type { Parts, Window } from "./plan.js";
+import type { Parts } from "./plan.js";
 import type { Verb } from "./segments.js";
 import type { Stop } from "./stop.js";
+import type { Window } from "./window-plan.js";
 
 /** Where each range's bytes are: at its offset in the one place, or in a place of its own. */
 export interface Layout {

@@ -3,11 +3,12 @@ import { roundUp } from "../../base/bytes.js";
 import { allFinished, deferFailure, unlessAborted } from "../../base/lifetime.js";
 import { WINDOWS_AT_ONCE, windowBytes } from "../../memory/copy/plan.js";
 import type { Runtime } from "../../memory/runtime.js";
-import { type Plan, type Window, windowsOf } from "./plan.js";
+import type { Plan } from "./plan.js";
 import type { RunCopy } from "./run-copy.js";
 import { type Layout, Scatter } from "./scatter.js";
 import type { Verb } from "./segments.js";
 import type { Stop } from "./stop.js";
+import { type Window, windowsOf } from "./window-plan.js";
 
 export interface WindowedTransfer {
   readonly verb: Verb;
