@@ -62,7 +62,8 @@ export async function attachCuFile(
 ): Promise<Attachment> {
   const without = (why: string): Attachment => ({ reason: `cuFile is not used, because ${why}` });
   if (mode !== "off" && fileMode === "a") return without("it cannot append");
-  if (mode === "auto" && MODES[fileMode].empties) return without("a trial read needs some bytes");
+  if (mode === "auto" && MODES[fileMode].empties)
+    return without('"auto" uses it only to read files that were not emptied');
   const driver = await driverFor(runtime, mode);
   const attached =
     typeof driver === "string"

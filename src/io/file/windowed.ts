@@ -1,6 +1,7 @@
 // Transfers whose packed bytes do not lie in the caller's memory as they are.
 import { roundUp } from "../../base/bytes.js";
 import { allFinished, deferFailure, unlessAborted } from "../../base/lifetime.js";
+import type { PinnedBuffer } from "../../memory/buffer.js";
 import { WINDOWS_AT_ONCE, windowBytes } from "../../memory/copy/plan.js";
 import type { Runtime } from "../../memory/runtime.js";
 import type { Plan } from "./plan.js";
@@ -28,10 +29,18 @@ export async function moveByWindows(runtime: Runtime, transfer: WindowedTransfer
   using scatter = new Scatter(runtime, verb, plan.parts, transfer.layout, stop);
   let previousWrite: Promise<unknown> = Promise.resolve();
 
+  const allocate = (byteLength: number): PinnedBuffer => {
+    try {
+      return runtime.allocatePinned(byteLength);
+    } catch (error) {
+      stop.fail(error); // At once, so that an append does not go on with the next window.
+      throw error;
+    }
+  };
+
   const move = async (window: Window): Promise<void> => {
     stop.check();
-    const size = window.length + alignment - 1;
-    using buffer = runtime.allocatePinned(size);
+    using buffer = allocate(window.length + alignment - 1);
     const start = roundUp(buffer.address, alignment) - buffer.address;
     const packed = buffer.span.part(start, window.length);
     if (verb === "read") {
