@@ -9,9 +9,15 @@ const IN_PROCESS = {
   ],
 };
 
+/** libcufile 1.15 makes a failing driver call as it opens, which a sanitizer counts as an error. */
+const hidden = process.env.COLFEED_SANITIZE === "1" ? { COLFEED_CUFILE: "/none" } : {};
+
 function suiteOn(device) {
   const include = (!chosen && IN_PROCESS[device]) || ["test/*.test.ts"];
-  return { extends: true, test: { name: device, include, env: { COLFEED_DEVICE: device } } };
+  return {
+    extends: true,
+    test: { name: device, include, env: { COLFEED_DEVICE: device, ...hidden } },
+  };
 }
 
 const install = { extends: true, test: { name: "install", include: ["test/install/*.test.ts"] } };
