@@ -1,8 +1,8 @@
-import { formatBytes } from "#colfeed/base/bytes.js";
+import { type ByteRange, formatBytes } from "#colfeed/base/bytes.js";
 import { type Timing, time } from "#colfeed/base/timing.js";
 import { type DeviceBuffer, type DeviceFile, openDevice, openFile } from "#colfeed/index.js";
 import { figure, printTable } from "../runtime/context.js";
-import type { Context, Range } from "./sample.js";
+import type { Context } from "./sample.js";
 
 /** The count, the length, and the share of the file that they lie in. */
 const SHAPES = [
@@ -42,7 +42,7 @@ export async function benchRanges({ device, sample, runs, scale }: Context): Pro
   for (const [fullCount, length, share] of SHAPES) {
     const count = Math.ceil(fullCount * scale);
     // New ranges each time, so that the processor's caches do not hold them.
-    let ranges: Range[] = [];
+    let ranges: ByteRange[] = [];
     const prepare = (): void => {
       ranges = sample.scattered(count, length, sample.size * share);
     };
@@ -88,7 +88,7 @@ export async function benchRanges({ device, sample, runs, scale }: Context): Pro
 
 function readOne(
   file: DeviceFile,
-  { offset, length }: Range,
+  { offset, length }: ByteRange,
   index: number,
   buffer: DeviceBuffer,
 ): Promise<unknown> {
@@ -98,12 +98,16 @@ function readOne(
 
 async function readTogether(
   file: DeviceFile,
-  ranges: Range[],
+  ranges: ByteRange[],
   buffer: DeviceBuffer,
 ): Promise<void> {
   await Promise.all(ranges.map((range, index) => readOne(file, range, index, buffer)));
 }
 
-async function readInTurn(file: DeviceFile, ranges: Range[], buffer: DeviceBuffer): Promise<void> {
+async function readInTurn(
+  file: DeviceFile,
+  ranges: ByteRange[],
+  buffer: DeviceBuffer,
+): Promise<void> {
   for (const [index, range] of ranges.entries()) await readOne(file, range, index, buffer);
 }

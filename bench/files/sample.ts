@@ -3,7 +3,7 @@ import { ok } from "node:assert";
 import { randomFillSync } from "node:crypto";
 import { closeSync, fsyncSync, openSync, readSync, rmSync, writeFileSync } from "node:fs";
 import koffi from "koffi";
-import { MiB, rangesOf } from "#colfeed/base/bytes.js";
+import { type ByteRange, MiB, rangesOf } from "#colfeed/base/bytes.js";
 import type { Device, DeviceBuffer } from "#colfeed/index.js";
 
 export interface Context {
@@ -14,11 +14,6 @@ export interface Context {
   readonly scale: number;
   /** In GB/s. */
   readonly link: number;
-}
-
-export interface Range {
-  readonly offset: number;
-  readonly length: number;
 }
 
 const POSIX_FADV_DONTNEED = 4;
@@ -42,7 +37,7 @@ export class Sample implements Disposable {
   }
 
   /** Anywhere in the first `within` bytes, unaligned and in no order. */
-  scattered(count: number, length: number, within = this.size): Range[] {
+  scattered(count: number, length: number, within = this.size): ByteRange[] {
     const offset = (): number => Math.floor(Math.random() * (within - length));
     return Array.from({ length: count }, () => ({ offset: offset(), length }));
   }
@@ -52,12 +47,12 @@ export class Sample implements Disposable {
   }
 
   /** The ranges, one after another, with plain reads. */
-  readPlainly(ranges: readonly Range[], into: Uint8Array): void {
+  readPlainly(ranges: readonly ByteRange[], into: Uint8Array): void {
     let at = 0;
     for (const { offset, length } of ranges) at += readSync(this.fd, into, at, length, offset);
   }
 
-  async check(buffer: DeviceBuffer, ranges: readonly Range[]): Promise<void> {
+  async check(buffer: DeviceBuffer, ranges: readonly ByteRange[]): Promise<void> {
     const expected = Buffer.alloc(buffer.byteLength);
     this.readPlainly(ranges, expected);
     ok(expected.equals(await buffer.download()), "a read went wrong");

@@ -8,7 +8,8 @@ import { readCsv } from "../csv/read.js";
 import { type DeviceName, parseDeviceName } from "../device/select.js";
 import { findToolchain, type Toolchain } from "../device/toolchain.js";
 import { type CuFileReport, findCuFile, reportCuFile } from "../io/cufile/report.js";
-import { measureRates, type Rates } from "../io/rates.js";
+import type { Rates } from "../io/rates.js";
+import type { Device } from "../memory/device.js";
 import { openDevice } from "../memory/open.js";
 import { deviceOption } from "./input.js";
 import { printGrid, printJson } from "./terminal.js";
@@ -80,13 +81,19 @@ async function tryDevice(name: DeviceName, measured: string | undefined): Promis
     using table = await readCsv(Buffer.from('a,b\n1,"x"\n'), { device });
     trial = { id: device.id, model: device.model, works: table.numRows === 1, warning };
     const cuFile = await reportCuFile(device.runtime);
-    const rates = measured === undefined ? undefined : await measureRates(device, measured);
+    const rates = measured === undefined ? undefined : await measure(device, measured);
     return { device: trial, cuFile, rates };
   } catch (error) {
     if (trial) throw error;
     const device = { works: false, warning, error: messageOf(error) };
     return { device, cuFile: await findCuFile() };
   }
+}
+
+async function measure(device: Device, path: string): Promise<Rates> {
+  // It brings all of openFile with it, which no other command needs at its start.
+  const { measureRates } = await import("../io/rates.js");
+  return await measureRates(device, path);
 }
 
 function describeCuFile({ library, isCompatibilityMode, whyUnused }: CuFileReport): string[][] {

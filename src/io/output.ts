@@ -21,7 +21,7 @@ export async function writeWhole(path: string, output: Output, signal: AbortSign
   }
 
   const target = await onFile(path, "write", followLinks(path));
-  const temporary = join(dirname(target), `.colfeed-${randomBytes(6).toString("hex")}.tmp`);
+  const temporary = temporaryIn(dirname(target));
   const remove = (): void => rmSync(temporary, { force: true });
   using _onAbort = addAbortListener(signal, remove);
   const handle = await onFile(path, "write", create(temporary));
@@ -37,6 +37,10 @@ export async function writeWhole(path: string, output: Output, signal: AbortSign
     await Promise.allSettled([handle.close()]);
     throw error;
   }
+}
+
+export function temporaryIn(folder: string): string {
+  return join(folder, `.colfeed-${randomBytes(6).toString("hex")}.tmp`);
 }
 
 /** Creates the file synchronously, so that an abort cannot come between the call and the file. */

@@ -1,7 +1,6 @@
 // Measures the link and a file, in GB/s.
-import { randomBytes, randomFillSync } from "node:crypto";
+import { randomFillSync } from "node:crypto";
 import { open, rm, stat } from "node:fs/promises";
-import { join } from "node:path";
 import { GiB, MiB } from "../base/bytes.js";
 import { gigabytesPerSecond, time } from "../base/timing.js";
 import type { Device } from "../memory/device.js";
@@ -9,6 +8,7 @@ import { pathOfDescriptor } from "./descriptor.js";
 import { openFile } from "./file/open.js";
 import type { Transport } from "./file/opened.js";
 import { fileError, onFile } from "./file-errors.js";
+import { temporaryIn } from "./output.js";
 
 export interface LinkRates {
   readonly upload: number;
@@ -54,7 +54,7 @@ export async function measureLink(device: Device, bytes: number, runs: number): 
 }
 
 async function measureNewFile(device: Device, folder: string): Promise<FileRates> {
-  const temporary = join(folder, `.colfeed-${randomBytes(6).toString("hex")}.tmp`);
+  const temporary = temporaryIn(folder);
   await using handle = await onFile(folder, "write", open(temporary, "wx"));
   await rm(temporary); // Without a name, it goes however the process ends.
   const path = pathOfDescriptor(handle.fd);
