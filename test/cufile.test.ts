@@ -207,6 +207,16 @@ describe.skipIf(isSanitized || process.platform !== "linux")("a fake cuFile", ()
     expect(script(body, { FAKE_CUFILE: "failing" })).toMatchObject({ status: 0 });
   });
 
+  test("registrations of one allocation that are made together are all remembered", () => {
+    const result = script(`
+      const whole = device.allocate(2 ** 20);
+      const halves = [whole.slice(0, 2 ** 19), whole.slice(2 ** 19)];
+      const registrations = await Promise.all(halves.map((half) => registerBuffer(half)));
+      for (const half of halves) await rejects(registerBuffer(half), /registered already/);
+      for (const held of [...registrations, ...halves, whole]) await held.dispose();`);
+    expect(result).toMatchObject({ status: 0 });
+  });
+
   test("closing the device ends a registration before the memory goes", () => {
     const body = `await registerBuffer(device.allocate(100)); await device.dispose();`;
     const { stderr } = script(body, { FAKE_LOG: "1" });

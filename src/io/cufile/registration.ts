@@ -80,11 +80,12 @@ async function register(
 ): Promise<() => Promise<void>> {
   const { owner, address, byteLength } = span;
   const others = registered.get(owner) ?? new Set();
+  registered.set(owner, others);
   if (registrationMeeting(span)) throw new UsageError("part of the buffer is registered already");
   const { workers } = runtime.backend;
   const range = { context, address, byteLength };
   await workers.run(REGISTER_MEMORY, range);
-  registered.set(owner, others.add(span));
+  others.add(span);
   const held = span.retain();
 
   const deregister = async (): Promise<void> => {
