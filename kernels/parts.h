@@ -1,5 +1,6 @@
+// Divides lists of jobs among blocks.
 #pragma once
-#include "../collectives.h"
+#include "collectives.h"
 
 // Gives each of `jobs` jobs `parts` blocks, which call `body(job, part)`.
 template <class Body> INLINE void forEachPart(u32 jobs, u32 parts, Body body) {
@@ -9,4 +10,15 @@ template <class Body> INLINE void forEachPart(u32 jobs, u32 parts, Body body) {
 
 INLINE Range partOf(u32 count, u32 part, u32 parts) {
   return {(u32)((u64)count * part / parts), (u32)((u64)count * (part + 1) / parts)};
+}
+
+// The last of `count` ascending keys that is at most `wanted`, or else the first.
+template <class Key, class KeyAt> INLINE u32 lastAtMost(u32 count, Key wanted, KeyAt keyAt) {
+  u32 low = 0;
+  for (u32 high = count; high - low > 1;) {
+    u32 middle = low + (high - low) / 2;
+    if (keyAt(middle) <= wanted) low = middle;
+    else high = middle;
+  }
+  return low;
 }

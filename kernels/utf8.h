@@ -2,6 +2,9 @@
 #pragma once
 #include "lanes.h"
 
+// Eight bytes are ASCII if they have none of these.
+constexpr u64 HIGH_BITS = 0x8080808080808080ull;
+
 INLINE bool isContinuation(u8 byte) { return (byte & 0xc0) == 0x80; }
 
 // The length of the well-formed multi-byte character at `at`, or 0.

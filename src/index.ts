@@ -45,7 +45,8 @@ export { attachDevice, type DeviceOptions, defaultDevice, openDevice } from "./m
 export type { Leak } from "./memory/pool/leaks.js";
 export type { PoolStats } from "./memory/pool/pool.js";
 export type { CuFileMode, FileSettings, PoolOptions } from "./memory/settings.js";
+export type { DataType } from "./table/data-type.js";
 export { type BufferColumn, tableFromBuffers } from "./table/from-buffers.js";
 export type { ColumnStats } from "./table/stats.js";
 export type { ContiguousColumn, Table } from "./table/table.js";
-export type { Column, ColumnChunk, DataType, Field, RecordBatch, Schema } from "./table/types.js";
+export type { Column, ColumnChunk, Field, RecordBatch, Schema } from "./table/types.js";

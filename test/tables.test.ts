@@ -156,13 +156,13 @@ describe("a table from buffers", () => {
     ],
     ["int8", { values: new Uint8Array(1), valid: new Uint8Array(1) }, {}, 'unknown option "valid"'],
     ["bool", { values: new Uint8Array(1) }, {}, "need numRows"],
-    ["utf8", { values: new Uint8Array(1) }, {}, "utf8 needs offsets"],
+    ["utf8", { values: new Uint8Array(1) }, {}, "utf8 and binary need offsets"],
     ["utf8", text("abc", 0, 2, 1), {}, "the offsets of row 1"],
     ["utf8", text("abc", 0, 4), {}, "the offsets of row 0"],
     ["utf8", text("abc", -1, 2), {}, "the offsets of row 0"],
-    ["utf8", text("aé", 0, 2, 3), {}, "not valid UTF-8 at byte 2"],
-    ["utf8", text("aaé", 1, 3), {}, "not valid UTF-8 at byte 2"],
-    ["utf8", text([97, 0xc3, 0xa9, 0xa9], 0, 4), {}, "not valid UTF-8 at byte 3"],
+    ["utf8", text("aé", 0, 2, 3), {}, "the text of row 0 is not valid UTF-8"],
+    ["utf8", text("aaé", 1, 3), {}, "the text of row 0 is not valid UTF-8"],
+    ["utf8", text([97, 0xc3, 0xa9, 0xa9], 0, 4), {}, "the text of row 0 is not valid UTF-8"],
   ])("of %s is refused with %#", async (type, arrays, options, message) => {
     const error = await build(type, arrays, options).catch((thrown) => thrown);
     expect(error).toBeInstanceOf(UsageError);
@@ -212,7 +212,7 @@ test("what kernels trust about a table cannot be changed", async () => {
   ];
   expect([...parts, column, column.chunks].map(Object.isFrozen)).not.toContain(false);
   const text = { name: "t", type: "utf8", values: column.chunks[0].values, offsets: null };
-  await expect(tableFromBuffers([text])).rejects.toThrow("utf8 needs offsets");
+  await expect(tableFromBuffers([text])).rejects.toThrow("utf8 and binary need offsets");
   using bools = await table.contiguous("b");
   using rebuilt = await tableFromBuffers([bools]);
   expect(rebuilt.numRows).toBe(1);

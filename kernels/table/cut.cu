@@ -1,9 +1,8 @@
 // Moves ranges of rows between chunks: the bitmaps and offsets, which a plain copy cannot move.
 // Users can write to any buffer, so no value that is read here decides an address unchecked.
 #pragma once
-#include "../utf8.h"
 #include "contract.h"
-#include "parts.h"
+#include "../parts.h"
 
 // Up to 32 bits, from any position. Only the bytes that hold them are read.
 INLINE u32 readBits(const u8* bits, u64 first, u32 count) {
@@ -48,28 +47,5 @@ KERNEL(4) tableMoveOffsets(OffsetsJob* jobs, u32 jobCount, u32 parts) {
       if (from[row] > from[row + 1] || from[row + 1] > textBytes) atomicMinTo(&job.badRow, row);
     }
     if (part == 0 && laneInBlock() == 0) job.first = from[0], job.last = from[job.count];
-  });
-}
-
-INLINE bool isInCharacter(const u8* text, u32 at, u32 end) {
-  if (text[at] < 0x80) return true;
-  u32 lead = at;
-  while (lead > 0 && at - lead < 3 && isContinuation(text[lead])) lead--;
-  return characterLength(text, lead, end) > at - lead;
-}
-
-// Finds the first byte at which a chunk's text is not UTF-8, or a row starts inside a character.
-KERNEL(4) tableCheckText(TextJob* jobs, u32 jobCount, u32 parts) {
-  forEachPart(jobCount, parts, [&](u32 index, u32 part) {
-    TextJob& job = jobs[index];
-    const u8* text = (const u8*)job.text;
-    u32 end = job.textBytes;
-    Range bytes = partOf(end, part, parts), rows = partOf(job.count, part, parts);
-    for (u32 at = bytes.first + laneInBlock(); at < bytes.past; at += BLOCK_SIZE)
-      if (!isInCharacter(text, at, end)) atomicMinTo(&job.badByte, at);
-    for (u32 row = rows.first + laneInBlock(); row < rows.past; row += BLOCK_SIZE) {
-      u32 at = ((const u32*)job.offsets)[row];
-      if (at < end && isContinuation(text[at])) atomicMinTo(&job.badByte, at);
-    }
   });
 }

@@ -1,7 +1,7 @@
 // Summarizes each part of each chunk, and then merges the parts of each column.
 #pragma once
 #include "contract.h"
-#include "parts.h"
+#include "../parts.h"
 #include "summaries.h"
 
 struct alignas(8) SummarySlot {

@@ -1,2 +1,3 @@
 #include "cut.cu"
 #include "stats.cu"
+#include "text.cu"

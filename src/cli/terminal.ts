@@ -1,5 +1,5 @@
 import { excerpt, printable } from "../base/text.js";
-import type { DataType } from "../table/types.js";
+import type { DataType } from "../table/data-type.js";
 
 /** One line on standard error, which leaves standard output to the data. */
 export function note(message: string): void {

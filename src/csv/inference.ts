@@ -1,4 +1,4 @@
-import type { DataType } from "../table/types.js";
+import type { DataType } from "../table/data-type.js";
 import { KIND } from "./contract.js";
 
 export type InferredType = Extract<

@@ -7,8 +7,9 @@ import { MirroredArray } from "../memory/mirror.js";
 import type { Access } from "../memory/ordering.js";
 import type { Runtime } from "../memory/runtime.js";
 import { buffersOf, holdColumn, isColumn } from "../table/chunks.js";
+import { typeInfo } from "../table/data-type.js";
 import { enqueueJoin } from "../table/join.js";
-import { type Column, ELEMENTS } from "../table/types.js";
+import type { Column } from "../table/types.js";
 import { elementName, type Parameter } from "./signature.js";
 
 /** A typed array must be a view of pinned memory. Null is the null pointer. */
@@ -61,7 +62,7 @@ function bindColumn(runtime: Runtime, access: Access, parameter: Parameter, valu
   const wanted = elementName(parameter);
   if (!isColumn(value))
     throw new UsageError(`expected a table's column of ${wanted}, not ${shown(value)}`);
-  if (elementName(ELEMENTS[value.type]) !== wanted) {
+  if (elementName(typeInfo(value.type)) !== wanted) {
     throw new UsageError(
       `expected a column of ${wanted}, and ${shown(value.name)} is ${value.type}`,
     );

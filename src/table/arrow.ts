@@ -4,9 +4,10 @@ import { downloadAll } from "../memory/copy/download.js";
 import type { Span } from "../memory/pool/allocation.js";
 import type { Runtime } from "../memory/runtime.js";
 import { buffersOf } from "./chunks.js";
-import type { DataType, RecordBatch, Schema } from "./types.js";
+import { type DataType, type Family, TIME_UNITS, typeInfo } from "./data-type.js";
+import type { RecordBatch, Schema } from "./types.js";
 
-const ARROW_TYPES: Record<DataType, new () => arrow.DataType> = {
+const PLAIN_TYPES: Partial<Record<Family, new () => arrow.DataType>> = {
   bool: arrow.Bool,
   int8: arrow.Int8,
   int16: arrow.Int16,
@@ -20,7 +21,17 @@ const ARROW_TYPES: Record<DataType, new () => arrow.DataType> = {
   float64: arrow.Float64,
   date32: arrow.DateDay,
   utf8: arrow.Utf8,
+  binary: arrow.Binary,
 };
+
+function toArrowType(type: DataType): arrow.DataType {
+  const { family, size, unit = "s", zone, precision = 0, scale = 0 } = typeInfo(type);
+  const Plain = PLAIN_TYPES[family];
+  if (Plain) return new Plain();
+  if (family === "timestamp") return new arrow.Timestamp(TIME_UNITS.indexOf(unit), zone);
+  if (family === "duration") return new arrow.Duration(TIME_UNITS.indexOf(unit));
+  return new arrow.Decimal(scale, precision, 8 * size);
+}
 
 /** Each new batch merges the schema with its own fields: quadratic time, to change nothing. */
 class SharedSchema extends arrow.Schema {
@@ -36,7 +47,7 @@ class SharedSchema extends arrow.Schema {
 
 export function toArrowSchema(schema: Schema): arrow.Schema {
   return new SharedSchema(
-    schema.map(({ name, type }) => new arrow.Field(name, new ARROW_TYPES[type](), true)),
+    schema.map(({ name, type }) => new arrow.Field(name, toArrowType(type), true)),
   );
 }
 

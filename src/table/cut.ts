@@ -3,12 +3,12 @@ import { NONE } from "../device/kernels/record.js";
 import { DeviceBuffer } from "../memory/buffer.js";
 import type { Span } from "../memory/pool/allocation.js";
 import type { Runtime } from "../memory/runtime.js";
+import { typeInfo } from "./data-type.js";
 import { type Moved, Moves, type Room } from "./moves.js";
 import {
   type ColumnBuffers,
   type ColumnChunk,
   columnError,
-  ELEMENTS,
   type Field,
   MOST_TEXT_BYTES,
 } from "./types.js";
@@ -64,7 +64,7 @@ function planCut(
   const bools = field.type === "bool" ? planBits(buffers.values) : undefined;
 
   return (moved, made) => {
-    const { size } = ELEMENTS[field.type];
+    const { size } = typeInfo(field.type);
     let [first, last] = [start * size, (start + length) * size];
     if (offsets) {
       const result = moved.offsets.read(offsets.move);

@@ -2,26 +2,25 @@ import { rangesOf } from "../base/bytes.js";
 import { requireInteger, requireKnownOptions, shown, UsageError } from "../base/errors.js";
 import { Scope } from "../base/lifetime.js";
 import { counted } from "../base/text.js";
-import { NONE } from "../device/kernels/record.js";
 import { DeviceBuffer } from "../memory/buffer.js";
 import { CALL_OPTIONS, type CallOptions, type Work } from "../memory/calls.js";
 import { spanOf } from "../memory/handle.js";
 import type { Access } from "../memory/ordering.js";
 import type { Span } from "../memory/pool/allocation.js";
-import { RecordArray } from "../memory/record-array.js";
 import type { Runtime } from "../memory/runtime.js";
-import { holdChunk, isColumn, ownedBy } from "./chunks.js";
+import { holdChunk, isColumn, ownedBy, spansOf } from "./chunks.js";
 import { type Cut, cutChunks } from "./cut.js";
-import { launchJobs, TEXT_JOB } from "./kernels.js";
+import { typeInfo } from "./data-type.js";
 import { Table } from "./table.js";
 import {
   type ColumnBuffers,
   type ColumnChunk,
   columnError,
-  ELEMENTS,
   type Field,
   requireDistinctNames,
+  requireField,
 } from "./types.js";
+import { findBadText } from "./utf8.js";
 
 export interface BufferColumn extends Field, ColumnBuffers {}
 
@@ -63,16 +62,10 @@ export function tableFromBuffers(
 
 function checkColumn(runtime: Runtime, column: BufferColumn): void {
   requireKnownOptions(column, "chunks" in Object(column) ? CONTIGUOUS_FIELDS : FIELDS);
-  const { name, type, values, offsets } = column;
-  if (typeof name !== "string") throw columnError(column, "its name must be a string");
-  if (typeof type !== "string" || !Object.hasOwn(ELEMENTS, type)) {
-    throw columnError(
-      column,
-      `unknown type ${shown(type)}: use ${Object.keys(ELEMENTS).join(", ")}`,
-    );
-  }
-  if ((type === "utf8") !== Boolean(offsets)) {
-    throw columnError(column, "utf8 needs offsets, and no other type has them");
+  const { values, offsets } = column;
+  const { kind, size } = requireField(column);
+  if ((kind === "text") !== Boolean(offsets)) {
+    throw columnError(column, "utf8 and binary need offsets, and no other type has them");
   }
   for (const buffer of [values, offsets ?? values, column.validity ?? values]) {
     if (!(buffer instanceof DeviceBuffer)) {
@@ -80,9 +73,9 @@ function checkColumn(runtime: Runtime, column: BufferColumn): void {
     }
     spanOf(runtime, buffer);
   }
-  const [rows, size] = offsets ? [offsets, 4] : [values, ELEMENTS[type].size];
-  if (rows.address % size !== 0)
-    throw columnError(column, `it must start on a multiple of ${size} bytes`);
+  const [rows, alignment] = offsets ? [offsets, 4] : [values, Math.min(size, 8)];
+  if (rows.address % alignment !== 0)
+    throw columnError(column, `it must start on a multiple of ${alignment} bytes`);
 }
 
 /** How many rows the values or the offsets have room for. */
@@ -90,7 +83,7 @@ function capacity(column: BufferColumn): number {
   const { type, values, offsets } = column;
   if (isColumn(column)) return column.length;
   if (offsets) return offsets.byteLength / 4 - 1;
-  return type === "bool" ? 8 * values.byteLength : values.byteLength / ELEMENTS[type].size;
+  return type === "bool" ? 8 * values.byteLength : values.byteLength / typeInfo(type).size;
 }
 
 function tellsLength(column: BufferColumn): boolean {
@@ -138,21 +131,11 @@ async function build(
 }
 
 async function requireUtf8(runtime: Runtime, cuts: Cut[], chunks: ColumnChunk[]): Promise<void> {
-  const texts = chunks.flatMap(({ length, offsets, values }, index) => {
-    if (!offsets) return [];
-    const job = { count: length, textBytes: values.byteLength, badByte: NONE };
-    return { ...job, text: values.address, offsets: offsets.address, cut: cuts[index] as Cut };
-  });
-  if (texts.length === 0) return;
-  using jobs = RecordArray.of(runtime, TEXT_JOB, texts);
-  await using stream = runtime.stream();
-  const bytes = texts.reduce((sum, { textBytes, count }) => sum + textBytes + 4 * count, 0);
-  launchJobs(stream, "tableCheckText", jobs, bytes);
-  await jobs.fetch(stream);
-  texts.forEach(({ text, cut }, index) => {
-    const { badByte } = jobs.read(index);
-    if (badByte === NONE) return;
-    const at = text - cut.buffers.values.address + badByte;
-    throw columnError(cut.field, `its text is not valid UTF-8 at byte ${at}`);
-  });
+  const texts = cuts.flatMap((cut, index) =>
+    cut.field.type === "utf8" ? { ...spansOf(chunks[index] as ColumnChunk), cut } : [],
+  );
+  const [bad] = await findBadText(runtime, texts);
+  if (!bad) return;
+  const { field, start } = bad.chunk.cut;
+  throw columnError(field, `the text of row ${start + bad.row} is not valid UTF-8`);
 }

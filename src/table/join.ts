@@ -6,6 +6,7 @@ import { CopyList } from "../memory/copy/copy-list.js";
 import type { Span } from "../memory/pool/allocation.js";
 import type { Runtime } from "../memory/runtime.js";
 import { shareChunk } from "./chunks.js";
+import { typeInfo } from "./data-type.js";
 import { Moves, type Room } from "./moves.js";
 import { type Column, type ColumnChunk, MOST_TEXT_BYTES } from "./types.js";
 
@@ -17,7 +18,8 @@ export function enqueueJoin(runtime: Runtime, stream: Stream, column: Column<Spa
   const { name, type, length, nullCount, chunks } = column;
   if (chunks.length === 1) return shareChunk(runtime, chunks[0] as ColumnChunk<Span>);
   const valueBytes = chunks.reduce((bytes, { values }) => bytes + values.byteLength, 0);
-  if (type === "utf8" && valueBytes > MOST_TEXT_BYTES) {
+  const isText = typeInfo(type).kind === "text";
+  if (isText && valueBytes > MOST_TEXT_BYTES) {
     throw new UsageError(
       `column "${excerpt(name)}" has ${formatBytes(valueBytes)} of text, and one buffer's offsets reach 2 GiB: slice the table first`,
     );
@@ -25,7 +27,7 @@ export function enqueueJoin(runtime: Runtime, stream: Stream, column: Column<Spa
 
   const moves = new Moves();
   const validity = nullCount > 0 ? moves.roomForBits(length) : undefined;
-  const offsets = type === "utf8" ? moves.roomForOffsets(length) : undefined;
+  const offsets = isText ? moves.roomForOffsets(length) : undefined;
   const bools = type === "bool" ? moves.roomForBits(length) : undefined;
   using values = bools ? undefined : runtime.allocate(valueBytes);
   using copies = new CopyList(runtime, chunks.length);

@@ -4,11 +4,11 @@ import { codesOf, declareConstants, KernelRecord } from "../device/kernels/recor
 import type { Argument, Stream } from "../device/stream.js";
 import type { RecordArray } from "../memory/record-array.js";
 import type { Runtime } from "../memory/runtime.js";
-import { type DataType, ELEMENTS } from "./types.js";
+import { ELEMENTS, type Family } from "./data-type.js";
 
 export const SUMMARY_BYTES = 40;
 
-export const TYPE_CODES = codesOf(Object.keys(ELEMENTS) as DataType[]);
+export const TYPE_CODES = codesOf(Object.keys(ELEMENTS) as Family[]);
 
 export const BITS_JOB = new KernelRecord(
   "BitsJob",
@@ -22,8 +22,8 @@ export const OFFSETS_JOB = new KernelRecord(
 );
 export const TEXT_JOB = new KernelRecord(
   "TextJob",
-  ["count", "textBytes", "badByte"],
-  ["text", "offsets"],
+  ["count", "textBytes", "badRow"],
+  ["text", "offsets", "validity"],
 );
 export const STATS_JOB = new KernelRecord(
   "StatsJob",

@@ -2,6 +2,7 @@ import { download, downloadAll } from "../memory/copy/download.js";
 import type { Span } from "../memory/pool/allocation.js";
 import { RecordArray } from "../memory/record-array.js";
 import type { Runtime } from "../memory/runtime.js";
+import { typeInfo } from "./data-type.js";
 import {
   launchJobs,
   partsFor,
@@ -10,7 +11,7 @@ import {
   TABLE_MODULE,
   TYPE_CODES,
 } from "./kernels.js";
-import { type Column, type ColumnChunk, ELEMENTS, type Field } from "./types.js";
+import type { Column, ColumnChunk, Field } from "./types.js";
 
 /** A bigint for the 64-bit integers, a Date for date32, and else the type that one would expect. */
 export type Value = number | bigint | boolean | string | Date;
@@ -53,7 +54,7 @@ export async function computeStats(
       const texts = extremes[index]?.map((text) => decoder.decode(onHost.get(text))) ?? [];
       summary = { min: texts[0] ?? null, max: texts[1] ?? null, mean: null };
     } else if (slot && count > 0) {
-      const read = ELEMENTS[type].kind === "float" ? readFloats : readIntegers;
+      const read = typeInfo(type).kind === "float" ? readFloats : readIntegers;
       summary = read(slot, count, column);
     }
     return { name, type, count, nullCount, ...summary };
@@ -73,7 +74,7 @@ async function summarize(
     chunks.map(({ length, validity, offsets, values }) => {
       bytes += Math.max(values.byteLength, 4 * length);
       return {
-        type: TYPE_CODES[type],
+        type: TYPE_CODES[typeInfo(type).family],
         count: length,
         textBytes: offsets ? values.byteLength : 0,
         values: values.address,
@@ -104,7 +105,7 @@ function readIntegers(slot: DataView, count: number, { type }: Field): Summary {
   const value = (index: number): Value => {
     if (type === "bool") return word(index) === 1n;
     if (type === "date32") return new Date(Number(word(index)) * MS_PER_DAY);
-    return ELEMENTS[type].size === 8 ? word(index) : Number(word(index));
+    return typeInfo(type).size === 8 ? word(index) : Number(word(index));
   };
   const sum = (word(3) << 64n) + slot.getBigUint64(16, true);
   return { min: value(0), max: value(1), mean: type === "date32" ? null : Number(sum) / count };

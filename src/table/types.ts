@@ -1,24 +1,6 @@
-import { shown, UsageError } from "../base/errors.js";
+import { shown, UsageError, wrongAt } from "../base/errors.js";
 import type { DeviceBuffer } from "../memory/buffer.js";
-
-/** The kind and size of each type's values, as kernels see them. */
-export const ELEMENTS = {
-  bool: { kind: "bool", size: 1 },
-  int8: { kind: "int", size: 1 },
-  int16: { kind: "int", size: 2 },
-  int32: { kind: "int", size: 4 },
-  int64: { kind: "int", size: 8 },
-  uint8: { kind: "uint", size: 1 },
-  uint16: { kind: "uint", size: 2 },
-  uint32: { kind: "uint", size: 4 },
-  uint64: { kind: "uint", size: 8 },
-  float32: { kind: "float", size: 4 },
-  float64: { kind: "float", size: 8 },
-  date32: { kind: "int", size: 4 },
-  utf8: { kind: "text", size: 1 },
-} as const;
-
-export type DataType = keyof typeof ELEMENTS;
+import { type DataType, type TypeInfo, typeInfo } from "./data-type.js";
 
 /** Arrow recommends this alignment for each buffer. */
 export const BUFFER_ALIGNMENT = 64;
@@ -36,7 +18,7 @@ export type Schema = readonly Field[];
 export interface ColumnBuffers<Memory = DeviceBuffer> {
   /** A bit for each row, set where there is a value. Absent if there are no nulls. */
   readonly validity?: Memory;
-  /** For utf8: 32-bit positions in `values`, one more than there are rows. */
+  /** For utf8 and binary: 32-bit positions in `values`, one more than there are rows. */
   readonly offsets?: Memory;
   readonly values: Memory;
 }
@@ -65,6 +47,16 @@ export function requireDistinctNames(schema: Schema): void {
   for (const { name } of schema) {
     if (seen.has(name)) throw new UsageError(`the column ${shown(name)} is named twice`);
     seen.add(name);
+  }
+}
+
+/** For a field that a caller made. */
+export function requireField(field: Field): TypeInfo {
+  if (typeof field.name !== "string") throw columnError(field, "its name must be a string");
+  try {
+    return typeInfo(field.type);
+  } catch (error) {
+    throw wrongAt(`column ${shown(field.name)}`, error);
   }
 }
 
