@@ -42,9 +42,31 @@ INLINE u32 warpBallot(bool vote) { return __ballot_sync(ALL_LANES, vote); }
 INLINE u32 shuffle(u32 value, u32 fromLane) { return __shfl_sync(ALL_LANES, value, fromLane); }
 
 INLINE void atomicAddTo(u32* target, u32 value) { atomicAdd(target, value); }
+INLINE u32 fetchAndAdd(u32* target, u32 value) { return atomicAdd(target, value); }
 INLINE void atomicOrTo(u32* target, u32 value) { atomicOr(target, value); }
-INLINE void atomicMinTo(u32* target, u32 value) { atomicMin(target, value); }
+template <class T, class V> INLINE void atomicMinTo(T* target, V value) {
+  atomicMin(target, (T)value);
+}
 INLINE void atomicMaxTo(u32* target, u32 value) { atomicMax(target, value); }
+
+// The compiler then knows that this is not shared memory, and may reorder accesses to the two.
+template <class T> INLINE T* pointerTo(u64 address) {
+  T* pointer = (T*)address;
+  __builtin_assume(__isGlobal(pointer));
+  return pointer;
+}
+
+// Copies a word to shared memory. It is there once the lane has called finishStaging.
+#if __CUDA_ARCH__ >= 800
+INLINE void stageWord(u64* to, const u64* from) {
+  asm volatile("cp.async.ca.shared.global [%0], [%1], 8;" ::"r"((u32)__cvta_generic_to_shared(to)),
+               "l"(from));
+}
+INLINE void finishStaging() { asm volatile("cp.async.wait_all;" ::: "memory"); }
+#else
+INLINE void stageWord(u64* to, const u64* from) { *to = *from; }
+INLINE void finishStaging() {}
+#endif
 
 INLINE u32 countBits(u32 bits) { return __popc(bits); }
 INLINE u32 countBits(u64 bits) { return __popcll(bits); }
@@ -105,24 +127,29 @@ template <class... Bound> INLINE void callWithSlots(void (*kernel)(Bound...), co
       runBlock([=] { callWithSlots(name, slots); });                                               \
   }
 
-INLINE void atomicAddTo(u32* target, u32 value) {
-  __atomic_fetch_add(target, value, __ATOMIC_RELAXED);
+INLINE u32 fetchAndAdd(u32* target, u32 value) {
+  return __atomic_fetch_add(target, value, __ATOMIC_RELAXED);
 }
+INLINE void atomicAddTo(u32* target, u32 value) { fetchAndAdd(target, value); }
 INLINE void atomicOrTo(u32* target, u32 value) {
   __atomic_fetch_or(target, value, __ATOMIC_RELAXED);
 }
-INLINE bool replaced(u32* target, u32& seen, u32 value) {
+template <class T> INLINE bool replaced(T* target, T& seen, T value) {
   return __atomic_compare_exchange_n(target, &seen, value, true, __ATOMIC_RELAXED,
                                      __ATOMIC_RELAXED);
 }
-INLINE void atomicMinTo(u32* target, u32 value) {
-  u32 seen = __atomic_load_n(target, __ATOMIC_RELAXED);
-  while (value < seen && !replaced(target, seen, value)) {}
+template <class T, class V> INLINE void atomicMinTo(T* target, V value) {
+  T seen = __atomic_load_n(target, __ATOMIC_RELAXED);
+  while ((T)value < seen && !replaced(target, seen, (T)value)) {}
 }
 INLINE void atomicMaxTo(u32* target, u32 value) {
   u32 seen = __atomic_load_n(target, __ATOMIC_RELAXED);
   while (value > seen && !replaced(target, seen, value)) {}
 }
+
+template <class T> INLINE T* pointerTo(u64 address) { return (T*)address; }
+INLINE void stageWord(u64* to, const u64* from) { *to = *from; }
+INLINE void finishStaging() {}
 
 INLINE u32 countBits(u32 bits) { return __builtin_popcount(bits); }
 INLINE u32 countBits(u64 bits) { return __builtin_popcountll(bits); }

@@ -45,6 +45,17 @@ export { attachDevice, type DeviceOptions, defaultDevice, openDevice } from "./m
 export type { Leak } from "./memory/pool/leaks.js";
 export type { PoolStats } from "./memory/pool/pool.js";
 export type { CuFileMode, FileSettings, PoolOptions } from "./memory/settings.js";
+export type { RowFormat } from "./rows/encodings.js";
+export { RowError } from "./rows/faults.js";
+export {
+  type FromRowsOptions,
+  fromRows,
+  type RowBatches,
+  type RowsInput,
+  type SparkStream,
+} from "./rows/from-rows.js";
+export type { RowBatch, Rows } from "./rows/rows.js";
+export { type ToRowsOptions, toRows } from "./rows/to-rows.js";
 export type { DataType } from "./table/data-type.js";
 export { type BufferColumn, tableFromBuffers } from "./table/from-buffers.js";
 export type { ColumnStats } from "./table/stats.js";

@@ -12,9 +12,10 @@ import { prebuiltTargets } from "#colfeed/device/cuda/targets.js";
 import { compileInto, PREBUILT_FOLDER, storedName } from "#colfeed/device/kernels/store.js";
 import { Workers } from "#colfeed/device/workers.js";
 import { MEMORY_MODULE } from "#colfeed/memory/copy/kernels.js";
+import { ROWS_MODULE } from "#colfeed/rows/contract.js";
 import { TABLE_MODULE } from "#colfeed/table/kernels.js";
 
-const MODULES = [CSV_MODULE, MEMORY_MODULE, TABLE_MODULE];
+const MODULES = [CSV_MODULE, MEMORY_MODULE, ROWS_MODULE, TABLE_MODULE];
 /** What later versions compile needs a later driver. */
 const RELEASE_NVRTC = "12.2";
 

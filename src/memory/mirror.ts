@@ -47,9 +47,10 @@ export class MirroredArray<T extends ArrayBufferView> implements Disposable {
     enqueueDirect(this.onDevice.runtime, stream, this.onDevice.span, this.#pinned.span);
   }
 
-  /** @internal The host's array has the device's contents by the stream's next event. */
-  bringBack(stream: Stream): void {
-    enqueueDirect(this.onDevice.runtime, stream, this.#pinned.span, this.onDevice.span);
+  /** @internal The host's array has the device's first bytes by the stream's next event. */
+  bringBack(stream: Stream, byteLength = this.onDevice.byteLength): void {
+    const { runtime, span } = this.onDevice;
+    enqueueDirect(runtime, stream, this.#pinned.span, span.part(0, byteLength));
   }
 
   dispose(): void {

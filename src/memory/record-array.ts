@@ -1,5 +1,4 @@
-import type { KernelRecord } from "../device/kernels/record.js";
-import { setWide } from "../device/kernels/slots.js";
+import type { KernelRecord, RecordValues } from "../device/kernels/record.js";
 import type { Stream } from "../device/stream.js";
 import type { DeviceBuffer } from "./buffer.js";
 import { MirroredArray } from "./mirror.js";
@@ -15,14 +14,10 @@ export class RecordArray<Field extends string, Wide extends string = never> impl
   static of<Field extends string, Wide extends string>(
     runtime: Runtime,
     record: KernelRecord<Field, Wide>,
-    values: readonly Partial<Record<NoInfer<Field | Wide>, number>>[],
+    values: readonly RecordValues<NoInfer<Field>, NoInfer<Wide>>[],
   ): RecordArray<Field, Wide> {
     const array = new RecordArray(runtime, record, values.length);
-    values.forEach((fields, index) => {
-      for (const wide of record.wideFields)
-        setWide(array.#words, index * record.words + record.at[wide], fields[wide] ?? 0);
-      for (const field of record.fields) array.set(index, record.at[field], fields[field] ?? 0);
-    });
+    record.writeAll(array.#words, 0, values);
     return array;
   }
 

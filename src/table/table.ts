@@ -13,6 +13,7 @@ import {
   type Column,
   type ColumnChunk,
   type Field,
+  frozenSchema,
   type RecordBatch,
   requireDistinctNames,
   type Schema,
@@ -37,7 +38,7 @@ export class Table implements Disposable {
     schema: Schema,
     batches: readonly RecordBatch[],
   ) {
-    this.#schema = Object.freeze(schema.map((field) => Object.freeze(field)));
+    this.#schema = frozenSchema(schema);
     this.#batches = batches;
     this.#numRows = batches.reduce((rows, batch) => rows + batch.numRows, 0);
   }
@@ -51,7 +52,7 @@ export class Table implements Disposable {
   }
 
   get batches(): readonly RecordBatch[] {
-    const batches = this.#liveBatches;
+    const batches = this.liveBatches;
     if (Object.isFrozen(batches)) return batches;
     for (const batch of batches) Object.freeze(Object.freeze(batch).columns).forEach(Object.freeze);
     return Object.freeze(batches);
@@ -69,7 +70,7 @@ export class Table implements Disposable {
     const schema = indices.map((index) => this.schema[index] as Field);
     requireDistinctNames(schema);
     // All are looked at first, so that a disposed buffer leaves no reference to the others behind.
-    const chosen = this.#liveBatches.map(({ numRows, columns }) => ({
+    const chosen = this.liveBatches.map(({ numRows, columns }) => ({
       numRows,
       spans: indices.map((index) => spansOf(columns[index] as ColumnChunk)),
     }));
@@ -88,7 +89,7 @@ export class Table implements Disposable {
       requireInteger("end", end, start, this.numRows);
       const ranges: RowRange[] = [];
       let first = 0;
-      for (const batch of this.#liveBatches) {
+      for (const batch of this.liveBatches) {
         const from = Math.max(start - first, 0);
         const length = Math.min(end - first, batch.numRows) - from;
         if (length > 0) ranges.push({ batch: holdBatch(access, batch), start: from, length });
@@ -127,7 +128,7 @@ export class Table implements Disposable {
   /** Copies the table to the host, as an apache-arrow table that outlives this one. */
   toArrow(options: CallOptions = {}): Promise<ArrowTable> {
     return this.runtime.calls.run(options, (access) => {
-      const batches = this.#liveBatches.map((batch) => holdBatch(access, batch));
+      const batches = this.liveBatches.map((batch) => holdBatch(access, batch));
       return async (signal) => {
         // apache-arrow takes 100 ms to load, so only programs that use it pay.
         const { downloadTable } = await import("./arrow.js");
@@ -145,13 +146,14 @@ export class Table implements Disposable {
     this.dispose();
   }
 
-  get #liveBatches(): readonly RecordBatch[] {
+  /** @internal Not frozen, which takes time. */
+  get liveBatches(): readonly RecordBatch[] {
     if (!this.#batches) throw new UsageError("the table was disposed");
     return this.#batches;
   }
 
   #columnAt(index: number): Column {
-    const chunks = this.#liveBatches.map((batch) => batch.columns[index] as ColumnChunk);
+    const chunks = this.liveBatches.map((batch) => batch.columns[index] as ColumnChunk);
     const nullCount = chunks.reduce((nulls, chunk) => nulls + chunk.nullCount, 0);
     const { name, type } = this.schema[index] as Field;
     return { name, type, length: this.numRows, nullCount, chunks };

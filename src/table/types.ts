@@ -42,6 +42,20 @@ export interface Column<Memory = DeviceBuffer> extends Field {
   readonly chunks: readonly ColumnChunk<Memory>[];
 }
 
+const frozenSchemas = new WeakSet<Schema>();
+
+export function isFrozenSchema(schema: Schema): boolean {
+  return frozenSchemas.has(schema);
+}
+
+/** A copy that cannot be changed, unless this is one already. */
+export function frozenSchema(schema: Schema): Schema {
+  if (isFrozenSchema(schema)) return schema;
+  const copy = Object.freeze(schema.map(({ name, type }) => Object.freeze({ name, type })));
+  frozenSchemas.add(copy);
+  return copy;
+}
+
 export function requireDistinctNames(schema: Schema): void {
   const seen = new Set<string>();
   for (const { name } of schema) {

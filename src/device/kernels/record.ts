@@ -1,4 +1,9 @@
 import { roundUp } from "../../base/bytes.js";
+import { setWide } from "./slots.js";
+
+export type RecordValues<Field extends string, Wide extends string> = Partial<
+  Record<Field | Wide, number>
+>;
 
 /** A struct that kernels and the host share, declared once for both: u64 fields, then u32 fields. */
 export class KernelRecord<Field extends string, Wide extends string = never> {
@@ -22,6 +27,16 @@ export class KernelRecord<Field extends string, Wide extends string = never> {
   declaration(): string {
     const wide = this.wideFields.map((field) => `u64 ${field}; `).join("");
     return `struct ${this.name} { ${wide}u32 ${this.fields.join(", ")}; };\n`;
+  }
+
+  /** Puts a record at the word `start`. The fields that `values` leaves out are 0. */
+  write(words: Uint32Array, start: number, values: RecordValues<Field, Wide>): void {
+    for (const field of this.wideFields) setWide(words, start + this.at[field], values[field] ?? 0);
+    for (const field of this.fields) words[start + this.at[field]] = values[field] ?? 0;
+  }
+
+  writeAll(words: Uint32Array, start: number, all: readonly RecordValues<Field, Wide>[]): void {
+    all.forEach((values, index) => void this.write(words, start + index * this.words, values));
   }
 
   read(words: Uint32Array): Record<Field, number> {

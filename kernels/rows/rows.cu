@@ -1,0 +1,6 @@
+#include "framing.cu"
+#include "measure.cu"
+#include "read-text.cu"
+#include "read.cu"
+#include "sums.cu"
+#include "write.cu"

@@ -1,0 +1,152 @@
+// What the row kernels and the host share.
+import { shippedModule } from "../device/kernels/module.js";
+import { codesOf, declareConstants, KernelRecord, NONE } from "../device/kernels/record.js";
+
+/** What 32-bit offsets can reach. */
+export const MOST_BATCH_BYTES = 2 ** 31 - 1;
+
+/** The rows of one column that a warp takes at a time. A tile has a multiple of them. */
+export const TASK_ROWS = Number(process.env.T_TASK ?? 128);
+/** Shared memory for a tile, in 8-byte words. */
+export const TILE_WORDS = Number(process.env.T_WORDS ?? 4352);
+/** How many tiles a multiprocessor holds. */
+const TILES_AT_ONCE = Number(process.env.T_ONCE ?? 5);
+export const MOST_ROWS_WITH_REFERENCES = 512;
+export const MOST_BAND_ITEMS = 256;
+
+/** A longer string is copied by warps, through a list with entries of this size. */
+export const LONG_TEXT_BYTES = 256;
+export const LONG_COPY_BYTES = 24;
+export const FRAMING_PIECE_BYTES = 4096;
+
+/** How a column and its slot differ. The last stands for the null bits of up to 32 columns. */
+export const CODEC = codesOf([
+  "COPY1",
+  "COPY2",
+  "COPY4",
+  "COPY8",
+  "BOOL",
+  "CONVERT",
+  "TEXT",
+  "WIDE_DECIMAL",
+  "NULLS",
+]);
+
+export const FAULT = codesOf([
+  "NONE",
+  "BAD_OFFSETS",
+  "WRONG_SIZE",
+  "BYTES_LEFT",
+  "ROW_TOO_LONG",
+  "BAD_REFERENCE",
+  "DECIMAL_LENGTH",
+  "OUT_OF_RANGE",
+  "INEXACT",
+]);
+/** A fault is one 64-bit key: the row, then the column plus one, then its code. */
+export const COLUMN_BITS = 24;
+export const FAULT_BITS = 4;
+
+/**
+ * A value is divided by 1000 `divisions` times, its magnitude is compared with the four words of
+ * `most`, and it is multiplied.
+ */
+export const RULE = new KernelRecord("Rule", [
+  "columnBytes",
+  "slotBytes",
+  "isSigned",
+  "divisions",
+  "multiplier",
+  "most0",
+  "most1",
+  "most2",
+  "most3",
+]);
+
+/** `at` and `nullBit` count from the start of the tile's row. `text` numbers the string columns. */
+export const ITEM = new KernelRecord("Item", ["codec", "column", "at", "nullBit", "rule", "text"]);
+
+/** A range of a row's bytes, and the items in it. */
+export const BAND = new KernelRecord("Band", [
+  "firstItem",
+  "items",
+  "firstByte",
+  "bytes",
+  /** From one of a tile's rows to the next, in words. It is odd, so that rows differ in bank. */
+  "stride",
+  /** In reading: the row's words from `gapAt` on lie `gap` words further. */
+  "gapAt",
+  "gap",
+  /** In writing: this many items, which come first, put bytes after the fixed part of the row. */
+  "references",
+  /** Where they start, but for the strings of earlier bands. */
+  "cursor",
+  "textBand",
+  "endsRow",
+]);
+
+/** One batch of one column. */
+export const CHUNK = new KernelRecord("Chunk", ["textBytes"], ["values", "validity", "offsets"]);
+
+/** Rows that lie in one record batch and in one batch of rows. */
+export const SEGMENT = new KernelRecord(
+  "Segment",
+  ["count", "chunkRow", "batchRow", "firstChunk", "firstTile", "firstGroup", "dataBytes"],
+  ["tableRow", "data", "offsets"],
+);
+
+export const JOB = new KernelRecord(
+  "Job",
+  /** `rowBytes` is 0 if rows differ in size. */
+  ["isUnsafeRow", "columnCount", "fixedBytes", "rowBytes", "tileRows", "bandCount", "segmentCount"],
+  [
+    "rowCount",
+    "bands",
+    "items",
+    "rules",
+    "chunks",
+    "segments",
+    "fault",
+    "longCopies",
+    "longCopyCount",
+    /** For each row: in writing, each band's string bytes; in reading, where each string is. */
+    "cursors",
+    /** In reading: the bytes of each string column's groups of TASK_ROWS rows. */
+    "groups",
+    "groupCount",
+    /** In reading: for each chunk. */
+    "nullCounts",
+    "textBytes",
+  ],
+);
+
+export const ROWS_MODULE = shippedModule(
+  "rows",
+  [
+    "rowsMeasureBands",
+    "rowsMeasureRows",
+    "rowsSumParts",
+    "rowsPlaceParts",
+    "rowsWrite",
+    "rowsWriteWithReferences",
+    "rowsRead",
+    "rowsReadWithReferences",
+    "rowsReadText",
+    "rowsCopyLong",
+    "rowsReframe",
+  ],
+  () => ({
+    "contract.h": [
+      '#include "../lanes.h"\n',
+      declareConstants("", { NONE, MOST_BATCH_BYTES, COLUMN_BITS, FAULT_BITS }),
+      declareConstants("", { TASK_ROWS, TILE_WORDS, TILES_AT_ONCE }),
+      declareConstants("", { MOST_ROWS_WITH_REFERENCES, MOST_BAND_ITEMS }),
+      declareConstants("", { LONG_TEXT_BYTES, LONG_COPY_BYTES, FRAMING_PIECE_BYTES }),
+      declareConstants("CODEC_", CODEC),
+      declareConstants("FAULT_", FAULT),
+      ...[RULE, ITEM, BAND, CHUNK, SEGMENT, JOB].map((record) => record.declaration()),
+    ].join(""),
+  }),
+);
+
+export type RowsKernel = (typeof ROWS_MODULE.kernels)[number];

@@ -1,0 +1,102 @@
+import fc from "fast-check";
+import { describe, expect, test } from "vitest";
+import { fromRows, toRows } from "#colfeed/index.js";
+import { runs } from "./support/arbitraries.js";
+import { useDevice } from "./support/device.js";
+import { framed, referenceRows } from "./support/row-reference.js";
+import { FIXED_TYPES, sampleOf } from "./support/row-samples.js";
+import { cellsOf, expectRoundTrip, expectSameRows, FORMATS, tableOf } from "./support/rows.js";
+
+const shared = useDevice();
+const MOST_CELLS = 12_000;
+
+// Few types make long runs of one width, which is where bands are cut awkwardly.
+const samples = fc
+  .record({
+    palette: fc.array(
+      fc.constantFrom(...FIXED_TYPES, ...Array(4).fill(["utf8", "binary", "int8"]).flat()),
+      { minLength: 1, maxLength: 9 },
+    ),
+    picks: fc.oneof(
+      ...[4, 40, 600].map((maxLength) =>
+        fc.array(fc.nat(), { minLength: 1, maxLength, size: "max" }),
+      ),
+    ),
+    fullness: fc.integer({ min: 0, max: 1000 }),
+    seed: fc.nat(),
+    longest: fc.constantFrom(0, 9, 40, 700),
+  })
+  .map(({ palette, picks, fullness, ...options }) => {
+    const types = picks.map((pick) => palette[pick % palette.length]);
+    return { types, rowCount: Math.ceil((MOST_CELLS / types.length) * (fullness / 1000)), options };
+  });
+
+describe.each(FORMATS)("%s", (format) => {
+  test("random tables agree with the reference", async () => {
+    const shares = fc.array(fc.integer({ min: 0, max: 100 }), { maxLength: 3 });
+    const property = async ({ types, rowCount, options }, cutShares, batchRows) => {
+      const sample = sampleOf(types, rowCount, options);
+      const cuts = cutShares
+        .map((share) => Math.floor((share * rowCount) / 100))
+        .sort((a, b) => a - b);
+      const longest = Math.max(8, ...referenceRows(format, sample).map((row) => row.length));
+      const batchBytes = batchRows ? batchRows * longest + 3 : undefined;
+      await expectRoundTrip(shared.device, format, sample, { cuts, batchBytes });
+    };
+    const batchRows = fc.constantFrom(0, 0, 32, 50, 1500);
+    await fc.assert(fc.asyncProperty(samples, shares, batchRows, property), runs(60));
+  });
+
+  const many = (count, type) => Array(count).fill(type);
+  const cycle = (count) =>
+    Array.from({ length: count }, (_, at) => [...FIXED_TYPES, "utf8"][at % 30]);
+  test.each([
+    ["191 int64 columns and an int32", [...many(191, "int64"), "int32"], 300],
+    ["decimal128 that is only 8-aligned", ["int8", "decimal128(38,4)"], 700],
+    ["strings whose slots all cross a word", ["int32", ...many(100, "utf8")], 270],
+    ["more one-byte columns than a band has items", many(700, "int8"), 130],
+    ["one narrow column", ["bool"], 9000],
+    ["10,000 columns", cycle(10_000), 3],
+    ["one row", cycle(31), 1],
+    ["no rows", ["int32", "utf8"], 0],
+  ])("%s", (_, types, rowCount) =>
+    expectRoundTrip(shared.device, format, sampleOf(types, rowCount)),
+  );
+
+  test("strings in later batches of both kinds", () => {
+    const sample = sampleOf(["utf8", "int16", "binary"], 5000, { seed: 4 });
+    return expectRoundTrip(shared.device, format, sample, {
+      cuts: [1, 1500, 1533],
+      batchBytes: 40_000,
+    });
+  });
+
+  test("one huge string", () => {
+    const sample = sampleOf(["utf8", "int8", "utf8"], 70);
+    sample.rows[33][0] = Buffer.from("año ".repeat(600_001));
+    return expectRoundTrip(shared.device, format, sample);
+  });
+
+  test("strings that are all null", () => {
+    const sample = { types: ["utf8", "binary"], rows: many(300, [null, null]) };
+    return expectRoundTrip(shared.device, format, sample);
+  });
+});
+
+test("UnsafeRow's batches may have fewer than 32 rows", () =>
+  expectRoundTrip(shared.device, "unsaferow", sampleOf(["utf8", "int8"], 50), { batchBytes: 200 }));
+
+test("random streams agree with the reference", async () => {
+  const property = async ({ types, rowCount, options }) => {
+    const sample = sampleOf(types, rowCount, options);
+    const expected = referenceRows("unsaferow", sample);
+    using table = await tableOf(shared.device, sample);
+    const batchBytes = 99 * Math.max(8, ...expected.map((row) => row.length));
+    using rows = await toRows(table, { format: "unsaferow", batchBytes });
+    using sparkStream = await rows.toSparkStream();
+    expect(framed(expected).equals(await sparkStream.download())).toBe(true);
+    using back = await fromRows({ schema: table.schema, sparkStream });
+    expectSameRows(await cellsOf(back), sample.rows);
+  };
+  await fc.assert(fc.asyncProperty(samples, property), runs(16));
+});
