@@ -56,6 +56,12 @@ template <class T> INLINE T* pointerTo(u64 address) {
   return pointer;
 }
 
+INLINE void prefetch(const void* address) {
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+}
+// Any lanes of the block may do this to one word at once.
+INLINE void orIntoShared(u32* target, u32 value) { atomicOr(target, value); }
+
 // Copies a word to shared memory. It is there once the lane has called finishStaging.
 #if __CUDA_ARCH__ >= 800
 INLINE void stageWord(u64* to, const u64* from) {
@@ -73,6 +79,9 @@ INLINE u32 countBits(u64 bits) { return __popcll(bits); }
 // These two need at least one bit set.
 INLINE u32 leadingZeros(u64 bits) { return __clzll(bits); }
 INLINE u32 trailingZeros(u64 bits) { return __clzll(__brevll(bits)); }
+INLINE u64 reversedBytes(u64 bytes) {
+  return (u64)__byte_perm(bytes, 0, 0x0123) << 32 | __byte_perm(bytes >> 32, 0, 0x0123);
+}
 INLINE u64 multiplyHigh(u64 a, u64 b) { return __umul64hi(a, b); }
 INLINE u32 dotBytes(u32 a, u32 b, u32 sum) { // NVRTC 12.2 declares __dp4a but does not define it.
   asm("dp4a.u32.u32 %0, %1, %2, %0;" : "+r"(sum) : "r"(a), "r"(b));
@@ -148,6 +157,8 @@ INLINE void atomicMaxTo(u32* target, u32 value) {
 }
 
 template <class T> INLINE T* pointerTo(u64 address) { return (T*)address; }
+INLINE void prefetch(const void* address) { __builtin_prefetch(address); }
+INLINE void orIntoShared(u32* target, u32 value) { *target |= value; }
 INLINE void stageWord(u64* to, const u64* from) { *to = *from; }
 INLINE void finishStaging() {}
 
@@ -155,6 +166,7 @@ INLINE u32 countBits(u32 bits) { return __builtin_popcount(bits); }
 INLINE u32 countBits(u64 bits) { return __builtin_popcountll(bits); }
 INLINE u32 leadingZeros(u64 bits) { return __builtin_clzll(bits); }
 INLINE u32 trailingZeros(u64 bits) { return __builtin_ctzll(bits); }
+INLINE u64 reversedBytes(u64 bytes) { return __builtin_bswap64(bytes); }
 INLINE u64 multiplyHigh(u64 a, u64 b) { return (unsigned __int128)a * b >> 64; }
 INLINE u32 dotBytes(u32 a, u32 b, u32 sum) {
   for (u32 shift = 0; shift < 32; shift += 8) sum += (a >> shift & 0xff) * (b >> shift & 0xff);

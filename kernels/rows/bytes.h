@@ -1,11 +1,10 @@
-// Writes strings. A scattered store costs a GPU the same at any width, so they are whole words.
+// Moves strings. Stores to parts of a sector are slow on a GPU, so short strings are put together
+// in shared memory, and long ones are copied by whole warps.
 #pragma once
-#include "../collectives.h"
-#include "contract.h"
+#include "tile.h"
 
-// Stores the bytes of `value` from `first` up to `past`. The word's others may be another lane's.
+// Stores the bytes of `value` from `first` up to `past`, which are fewer than eight.
 INLINE void storeBytes(u64* word, u64 value, u32 first, u32 past) {
-  if (past - first == 8) return void(*word = value);
   auto store = [&](auto type, bool isWanted) {
     typedef decltype(type) Piece;
     if (!isWanted || first + sizeof(Piece) > past) return;
@@ -16,53 +15,36 @@ INLINE void storeBytes(u64* word, u64 value, u32 first, u32 past) {
   store(u16{}, true), store(u8{}, true);
 }
 
-// One lane's output, from any address on.
-struct WordWriter {
-  u64* word;
-  u64 pending = 0;
-  u32 first, filled;
-
-  INLINE WordWriter(u8* start) : first((u64)start % 8), filled(first) {
-    word = (u64*)(start - first);
+// Puts a lane's string at any byte of shared memory that starts as zeros. Returns the union of its
+// words.
+INLINE u64 stageText(u64* words, u32 at, const u8* text, u32 length) {
+  u32* to = (u32*)words + at / 4;
+  u32 shift = at % 4 * 8, carry = 0;
+  u64 seen = 0;
+  for (ByteReader reader(text, length); reader.left > 0; to += 2) {
+    u32 count = lesser(reader.left, 8u);
+    u64 bytes = reader.peek() & ~0ull >> (64 - 8 * count), shifted = bytes << shift;
+    reader.skip(count);
+    orIntoShared(to, (u32)shifted | carry);
+    if (shifted >> 32) orIntoShared(to + 1, shifted >> 32);
+    carry = bytes >> 32 << shift >> 32;
+    seen |= bytes;
   }
-  INLINE u8* next() const { return (u8*)word + filled; }
-
-  // The bytes past `count` are zeros.
-  INLINE void append(u64 bytes, u32 count) {
-    pending |= bytes << 8 * filled;
-    filled += count;
-    if (filled < 8) return;
-    storeBytes(word++, pending, first, 8);
-    first = 0, filled -= 8;
-    pending = filled > 0 ? bytes >> 8 * (count - filled) : 0;
-  }
-
-  // Returns the union of the words.
-  INLINE u64 appendText(const u8* text, u32 length) {
-    u64 seen = 0;
-    for (ByteReader reader(text, length); reader.left > 0;) {
-      u32 count = lesser(reader.left, 8u);
-      u64 bytes = reader.peek() & ~0ull >> (64 - 8 * count);
-      reader.skip(count);
-      append(bytes, count);
-      seen |= bytes;
-    }
-    return seen;
-  }
-
-  INLINE void padToWord() { append(0, (8 - filled) % 8); }
-  INLINE void finish() { storeBytes(word, pending, first, filled); }
-};
+  if (carry) orIntoShared(to, carry);
+  return seen;
+}
 
 // A long string would hold its warp up, so it is listed in pieces that the whole grid then shares.
 struct LongCopy {
   u8* to;
   const u8* from;
   u64 length;
+
+  INLINE void run() const { warpCopy(pointerTo<u8>((u64)to), pointerTo<u8>((u64)from), length); }
 };
 static_assert(sizeof(LongCopy) == LONG_COPY_BYTES, "the host sizes the list");
 
-constexpr u32 LEAST_PIECE_BYTES = 4096, MOST_PIECES = 8192;
+constexpr u32 LEAST_PIECE_BYTES = LONG_TEXT_BYTES, MOST_PIECES = 8192;
 
 // The whole warp calls this. A lane with nothing to copy gives the length 0.
 INLINE void listLongCopy(const Job& job, u8* to, const u8* from, u32 length) {
@@ -75,9 +57,15 @@ INLINE void listLongCopy(const Job& job, u8* to, const u8* from, u32 length) {
     *copy++ = {to + at, from + at, lesser(pieceBytes, length - at)};
 }
 
+// The whole warp copies each lane's string in turn.
+INLINE void copyEachText(const Job& job, u8* to, const u8* from, u32 length) {
+  bool isLong = length > LONG_TEXT_BYTES;
+  listLongCopy(job, to, from, isLong ? length : 0);
+  for (u32 lanes = warpBallot(length > 0 && !isLong); lanes; lanes &= lanes - 1)
+    broadcast(LongCopy{to, from, length}, trailingZeros(lanes)).run();
+}
+
 KERNEL(8) rowsCopyLong(Job job) {
-  forEachByWarp(*pointerTo<u32>(job.longCopyCount), [&](u32 index) {
-    LongCopy copy = pointerTo<LongCopy>(job.longCopies)[index];
-    warpCopy(pointerTo<u8>((u64)copy.to), pointerTo<u8>((u64)copy.from), copy.length);
-  });
+  forEachByWarp(*pointerTo<u32>(job.longCopyCount),
+                [&](u32 index) { LongCopy(pointerTo<LongCopy>(job.longCopies)[index]).run(); });
 }

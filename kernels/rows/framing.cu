@@ -2,7 +2,6 @@
 #pragma once
 #include "../parts.h"
 #include "contract.h"
-#include "numbers.h"
 
 // Copies between a batch and its part of a stream, which is aligned to four bytes. A warp takes
 // FRAMING_PIECE_BYTES of the batch, and each lane finds the row of its own word.
@@ -21,7 +20,7 @@ rowsReframe(u8* data, const u32* offsets, u32 count, u32 dataBytes, u8* stream, 
       }
       u64 bytes = *word;
       framed[0] = bytes, framed[1] = bytes >> 32;
-      if (offsets[row] == at) framed[-1] = reversed(offsets[row + 1] - at) >> 32;
+      if (offsets[row] == at) framed[-1] = reversedBytes(offsets[row + 1] - at) >> 32;
     }
   });
 }

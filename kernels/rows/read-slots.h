@@ -8,128 +8,154 @@ struct Extent {
   u32 start, size;
 };
 
-// A warp's share of one item.
-struct SlotReader {
+template <bool HAS_TEXT, class ExtentOf> struct SlotReader {
   const Tile& tile;
-  Item item;
-  Chunk chunk;
-  u32 firstRow;
+  Task task;
   const u64* words;
-  const Extent* extents;
+  ExtentOf extentOf;
+  bool hasValue[ROWS_PER_LANE];
 
-  INLINE const u8* bytesOf(u32 row) const { return (const u8*)(words + row * tile.band.stride); }
-  INLINE const u8* slot(u32 row) const { return bytesOf(row) + item.at; }
-  INLINE bool hasValue(u32 row) const {
-    return getBit(bytesOf(row), item.nullBit) != (bool)tile.job.isUnsafeRow;
+  INLINE u32 rowOf(u32 turn) const { return task.firstRow + rowAt(turn); }
+  INLINE const u8* bytesOf(u32 turn) const {
+    return (const u8*)(words + rowOf(turn) * tile.band.stride);
+  }
+  template <class T> INLINE const T* slot(u32 turn) const {
+    return (const T*)(bytesOf(turn) + task.at);
   }
 
-  template <class Body> INLINE void forEachRow(Body body) const {
+  // The lane's place in a buffer that has an element for each of the chunk's rows.
+  template <class T> INLINE T* ownIn(u64 buffer) const {
+    return pointerTo<T>(buffer) + tile.inChunk(rowOf(0));
+  }
+
+  template <class Body> INLINE void forEachTurn(Body body) const {
 #pragma unroll 4
     for (u32 turn = 0; turn < ROWS_PER_LANE; turn++)
-      if (firstRow + rowAt(turn) < tile.rows) body(firstRow + rowAt(turn));
+      if (rowOf(turn) < tile.rows) body(turn);
   }
 
-  // Writes the task's words of a bitmap, and returns how many bits it set.
+  INLINE void report(u32 turn, u32 fault) const {
+    tile.report(rowOf(turn), tile.item(task.index).column, fault);
+  }
+
+  // Writes the task's words of a bitmap, and returns how many bits it set. A bitmap is padded to
+  // hold them all.
   template <class Test> INLINE u32 packBits(u64 bitmap, Test test) const {
-    u32* to = pointerTo<u32>(bitmap) + tile.inChunk(firstRow) / 32;
-    u32 setBits = 0, own = 0;
-    u32 count = lesser(TASK_ROWS, tile.rows - firstRow + 31) / 32;
+    struct alignas(16) Words {
+      u32 words[TASK_ROWS / 32];
+    } packed = {};
+    u32 setBits = 0;
 #pragma unroll
     for (u32 word = 0; word < TASK_ROWS / 32; word++) {
-      u32 bits = 0;
-      for (u32 turn = 0; turn < TURNS_PER_WORD; turn++) {
-        u32 row = firstRow + 32 * word + rowAt(turn);
-        bits |= warpBallot(row < tile.rows && test(row)) << turn * WARP_SIZE;
-      }
-      setBits += countBits(bits);
-      if (WARP_SIZE == 1 && word < count) to[word] = bits;
-      if (word == laneIndex()) own = bits;
+      for (u32 turn = 0; turn < TURNS_PER_WORD; turn++)
+        packed.words[word] |= warpBallot(test(word * TURNS_PER_WORD + turn)) << turn * WARP_SIZE;
+      setBits += countBits(packed.words[word]);
     }
-    if (WARP_SIZE > 1 && laneIndex() < count) to[laneIndex()] = own; // One store, not one a word.
+    if (laneIndex() == 0)
+      pointerTo<Words>(bitmap)[tile.inChunk(task.firstRow) / TASK_ROWS] = packed;
     return setBits;
   }
 
   template <class T> INLINE void copy() const {
-    T* values = pointerTo<T>(chunk.values) + tile.inChunk(0);
-    forEachRow([&](u32 row) { values[row] = *(const T*)slot(row) & 0 - (T)hasValue(row); });
+    T* values = ownIn<T>(task.values);
+    forEachTurn(
+        [&](u32 turn) { values[turn * WARP_SIZE] = *slot<T>(turn) & 0 - (T)hasValue[turn]; });
   }
 
-  // `load(row, value)` returns a fault, if there is one.
-  template <class Load> INLINE void convert(Load load) const {
-    Rule rule = tile.rule(item);
-    forEachRow([&](u32 row) {
-      Int128 value = {};
-      if (hasValue(row)) {
-        u32 fault = load(rule, row, value);
-        if (!fault) fault = applyRule(rule, value);
-        if (fault) tile.report(row, item.column, fault);
-      }
-      u64 at = (u64)tile.inChunk(row) * rule.columnBytes;
-      storeInteger(pointerTo<u8>(chunk.values) + at, rule.columnBytes, value);
+  // From the signed integer of twice the width.
+  template <class T> INLINE void narrow() const {
+    copy<T>();
+    forEachTurn([&](u32 turn) {
+      if (slot<T>(turn)[1] != 0 && hasValue[turn]) report(turn, FAULT_OUT_OF_RANGE);
     });
   }
 
-  INLINE void convertSlots() const {
-    convert([&](const Rule& rule, u32 row, Int128& value) {
-      value = loadInteger(slot(row), rule.slotBytes);
-      return FAULT_NONE;
+  INLINE void storeConverted(const Rule& rule, u32 turn, Int128 value) const {
+    if (u32 fault = applyRule(rule, value)) report(turn, fault);
+    u64 at = (u64)tile.inChunk(rowOf(turn)) * rule.columnBytes;
+    storeInteger(pointerTo<u8>(task.values) + at, rule.columnBytes, value);
+  }
+
+  INLINE void convert() const {
+    Rule rule = tile.rule(tile.item(task.index));
+    forEachTurn([&](u32 turn) {
+      storeConverted(rule, turn,
+                     hasValue[turn] ? loadInteger(slot<u8>(turn), rule.slotBytes) : Int128{});
     });
   }
 
-  INLINE bool isInRow(Reference reference, u32 row) const {
-    u32 size = extents[row].size;
-    return reference.offset <= size && reference.length <= size - reference.offset &&
-           (reference.offset >= tile.job.fixedBytes || reference.length == 0);
+  // Its offset counts from the start of the batch. A null has none, and neither has a faulty one.
+  INLINE Reference checkedReference(u32 turn) const {
+    if (!hasValue[turn]) return {};
+    Reference reference = Reference::load(tile.job, slot<u8>(turn));
+    Extent extent = extentOf(rowOf(turn));
+    if (reference.offset <= extent.size && reference.length <= extent.size - reference.offset &&
+        (reference.offset >= tile.job.fixedBytes || reference.length == 0))
+      return {extent.start + reference.offset, reference.length};
+    report(turn, FAULT_BAD_REFERENCE);
+    return {};
   }
 
+  // All of a lane's loads start before it waits for one.
   INLINE void convertWideDecimals() const {
-    convert([&](const Rule&, u32 row, Int128& value) {
-      Reference reference = Reference::load(tile.job, slot(row));
-      if (!isInRow(reference, row)) return FAULT_BAD_REFERENCE;
-      if (reference.length == 0 || reference.length > 16) return FAULT_DECIMAL_LENGTH;
-      const u8* start = pointerTo<u8>(tile.segment.data) + extents[row].start;
-      ByteReader reader(start + reference.offset, reference.length);
-      u64 front = reader.peek();
-      reader.skip(lesser(reader.left, 8u));
-      value = BigEndian{front, reader.peek(), reference.length}.value();
-      return FAULT_NONE;
+    BigEndian decimals[ROWS_PER_LANE];
+    const u8* data = pointerTo<u8>(tile.segment.data);
+    forEachTurn([&](u32 turn) {
+      Reference reference = checkedReference(turn);
+      if (hasValue[turn] && reference.length - 1 >= 16) report(turn, FAULT_DECIMAL_LENGTH);
+      if (reference.offset % 8 != 0) report(turn, FAULT_DECIMAL_PLACE);
+      const u64* bytes = (const u64*)(data + reference.offset / 8 * 8);
+      u32 length = reference.length;
+      decimals[turn] = {length > 0 ? bytes[0] : 0, length > 8 ? bytes[1] : 0, length};
     });
+    Rule rule = tile.rule(tile.item(task.index));
+    forEachTurn([&](u32 turn) { storeConverted(rule, turn, decimals[turn].value()); });
   }
 
   // Notes where each string is, and leaves its length in the place of its end. Returns their sum.
   INLINE u32 locateText() const {
     const Job& job = tile.job;
-    u32* sources = pointerTo<u32>(job.cursors) + item.text * job.rowCount + tile.inTable(0);
-    u32* lengths = pointerTo<u32>(chunk.offsets) + tile.inChunk(1);
+    Item item = tile.item(task.index);
+    u32* positions =
+        pointerTo<u32>(job.positions) + item.reference * job.rowCount + tile.inTable(rowOf(0));
+    u32* lengths = ownIn<u32>(tile.chunk(item.column).offsets) + 1;
     u32 bytes = 0;
-    forEachRow([&](u32 row) {
-      Reference reference = hasValue(row) ? Reference::load(job, slot(row)) : Reference{};
-      if (!isInRow(reference, row)) tile.report(row, item.column, FAULT_BAD_REFERENCE);
-      sources[row] = extents[row].start + reference.offset;
-      lengths[row] = reference.length;
+    forEachTurn([&](u32 turn) {
+      Reference reference = checkedReference(turn);
+      positions[turn * WARP_SIZE] = reference.offset;
+      lengths[turn * WARP_SIZE] = reference.length;
       bytes += reference.length;
     });
     bytes = warpReduce<Sum>(bytes);
-    u64 group = tile.segment.firstGroup + tile.inChunk(firstRow) / TASK_ROWS;
-    if (laneIndex() == 0) pointerTo<u32>(job.groups)[item.text * job.groupCount + group] = bytes;
+    u64 group = tile.segment.firstGroup + tile.inChunk(task.firstRow) / TASK_ROWS;
+    if (laneIndex() == 0)
+      pointerTo<u32>(job.groups)[item.reference * job.groupCount + group] = bytes;
     return bytes;
   }
 
-  template <bool HAS_REFERENCES> INLINE void run(u32& valueCount, u32& textBytes) const {
-    u32 values = packBits(chunk.validity, [&](u32 row) { return hasValue(row); });
-    if (laneIndex() == 0) atomicAddTo(&valueCount, values);
-    switch (item.codec) {
+  INLINE void run(u32* valueCounts, u32* textBytes) {
+    u32 mask = 1 << task.nullBit % 8, flipped = tile.job.isUnsafeRow ? 0xff : 0;
+    u32 values = packBits(task.validity, [&](u32 turn) {
+      return hasValue[turn] =
+                 rowOf(turn) < tile.rows && (bytesOf(turn)[task.nullBit / 8] ^ flipped) & mask;
+    });
+    if (laneIndex() == 0) atomicAddTo(valueCounts + task.index, values);
+    switch (task.codec) {
     case CODEC_COPY1: return copy<u8>();
     case CODEC_COPY2: return copy<u16>();
     case CODEC_COPY4: return copy<u32>();
     case CODEC_COPY8: return copy<u64>();
+    case CODEC_NARROW1: return narrow<u8>();
+    case CODEC_NARROW2: return narrow<u16>();
+    case CODEC_NARROW4: return narrow<u32>();
     case CODEC_BOOL:
-      return (void)packBits(chunk.values, [&](u32 row) { return *slot(row) && hasValue(row); });
-    case CODEC_CONVERT: return convertSlots();
+      return (void)packBits(task.values,
+                            [&](u32 turn) { return hasValue[turn] && *slot<u8>(turn); });
+    case CODEC_CONVERT: return convert();
+    case CODEC_WIDE_DECIMAL: return convertWideDecimals();
     }
-    if (!HAS_REFERENCES) return;
-    if (item.codec == CODEC_WIDE_DECIMAL) return convertWideDecimals();
+    if (!HAS_TEXT) return;
     u32 bytes = locateText();
-    if (laneIndex() == 0) atomicAddTo(&textBytes, bytes);
+    if (laneIndex() == 0) atomicAddTo(textBytes + task.index, bytes);
   }
 };

@@ -20,57 +20,65 @@ INLINE Extent checkedExtent(const Tile& tile, u32 row) {
 // The band's slots, and the words with its null bits, which may lie `gap` words apart.
 template <class ExtentOf> INLINE void stageTile(const Tile& tile, u64* words, ExtentOf extentOf) {
   const Band& band = tile.band;
-  const u8* data = pointerTo<u8>(tile.segment.data) + band.firstByte;
+  const u8* data = pointerTo<u8>(tile.segment.data);
   tile.forEachWord(band.bytes / 8, [&](u32 row, u32 word) {
     Extent extent = extentOf(row);
-    const u64* from =
-        (const u64*)(data + extent.start) + word + (word >= band.gapAt ? band.gap : 0);
-    if (extent.size > 0) stageWord(words + row * band.stride + word, from);
+    const u8* from = data + band.firstByte + 8 * (word + (word >= band.gapAt ? band.gap : 0));
+    if (extent.size > 0)
+      stageWord(words + word + row * band.stride, (const u64*)(from + extent.start));
+  });
+  if (band.references == 0) return;
+  // Without strings, it is known where wide decimals should be.
+  u32 first = tile.job.fixedBytes + 16 * band.firstReference;
+  tile.forEachWord(band.references, [&](u32 row, u32 decimal) {
+    Extent extent = extentOf(row);
+    if (extent.size > 0) prefetch(data + first + 16 * decimal + extent.start);
   });
 }
 
 // A row that is out of place is not staged. What the tile then holds in its stead can only give
 // faults that come later in the order, and with any fault the columns are thrown away.
-template <bool HAS_REFERENCES> INLINE void readTile(const Job& job) {
+template <bool HAS_TEXT> INLINE void readTile(const Job& job) {
   SHARED u64 words[TILE_WORDS];
-  SHARED Extent extents[HAS_REFERENCES ? MOST_ROWS_WITH_REFERENCES : 1];
+  SHARED Extent extents[HAS_TEXT ? MOST_ROWS_WITH_TEXT : 1];
   // Summed here first, since a grid's atomics on one address take turns.
-  SHARED u32 valueCounts[MOST_BAND_ITEMS], textBytes[HAS_REFERENCES ? MOST_BAND_ITEMS : 1];
+  SHARED u32 valueCounts[MOST_BAND_ITEMS], textBytes[HAS_TEXT ? MOST_BAND_ITEMS : 1];
   Tile tile(job);
 
   for (u32 index = laneInBlock(); index < tile.band.items; index += BLOCK_SIZE) {
     valueCounts[index] = 0;
-    if (HAS_REFERENCES) textBytes[index] = 0;
+    if (HAS_TEXT) textBytes[index] = 0;
   }
-  if (HAS_REFERENCES) {
+  // Rows of one size are fetched from where they must be, while their offsets are checked.
+  u32 rowsInData = HAS_TEXT ? 0 : tile.segment.dataBytes / job.rowBytes;
+  auto extentOf = [&](u32 row) {
+    if (HAS_TEXT) return extents[row];
+    u32 inBatch = tile.inBatch(row);
+    return Extent{inBatch * job.rowBytes, inBatch < rowsInData ? job.rowBytes : 0};
+  };
+  if (HAS_TEXT) {
     tile.forEachRow([&](u32 row) { extents[row] = checkedExtent(tile, row); });
     syncBlock();
-    stageTile(tile, words, [&](u32 row) { return extents[row]; });
-  } else {
-    // The rows are fetched from where they must be, while their offsets are checked.
-    u32 rowsInData = tile.segment.dataBytes / job.rowBytes;
-    stageTile(tile, words, [&](u32 row) {
-      return Extent{tile.inBatch(row) * job.rowBytes, tile.inBatch(row) < rowsInData};
-    });
-    if (tile.isFirstBand) tile.forEachRow([&](u32 row) { checkedExtent(tile, row); });
   }
+  stageTile(tile, words, extentOf);
+  if (!HAS_TEXT && tile.isFirstBand) tile.forEachRow([&](u32 row) { checkedExtent(tile, row); });
   finishStaging();
   syncBlock();
 
-  tile.forEachTask(0, [&](u32 index, u32 firstRow) {
-    Item item = tile.item(index);
-    SlotReader reader = {tile, item, tile.chunk(item.column), firstRow, words, extents};
-    reader.run<HAS_REFERENCES>(valueCounts[index], textBytes[HAS_REFERENCES ? index : 0]);
-  });
+  tile.forEachTask([](const Task&) {},
+                   [&](const Task& task) {
+                     SlotReader<HAS_TEXT, decltype(extentOf)>{tile, task, words, extentOf}.run(
+                         valueCounts, textBytes);
+                   });
   syncBlock();
 
   for (u32 index = laneInBlock(); index < tile.band.items; index += BLOCK_SIZE) {
     u32 chunk = tile.segment.firstChunk + tile.item(index).column;
-    u32 nulls = tile.rows - valueCounts[index], bytes = HAS_REFERENCES ? textBytes[index] : 0;
+    u32 nulls = tile.rows - valueCounts[index], bytes = HAS_TEXT ? textBytes[index] : 0;
     if (nulls > 0) atomicAddTo(pointerTo<u32>(job.nullCounts) + chunk, nulls);
     if (bytes > 0) atomicAddTo(pointerTo<u32>(job.textBytes) + chunk, bytes);
   }
 }
 
 KERNEL(TILES_AT_ONCE) rowsRead(Job job) { readTile<false>(job); }
-KERNEL(TILES_AT_ONCE) rowsReadWithReferences(Job job) { readTile<true>(job); }
+KERNEL(TILES_AT_ONCE) rowsReadWithText(Job job) { readTile<true>(job); }

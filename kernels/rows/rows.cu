@@ -3,4 +3,5 @@
 #include "read-text.cu"
 #include "read.cu"
 #include "sums.cu"
+#include "write-text.cu"
 #include "write.cu"

@@ -18,6 +18,28 @@ RARE void report(u64 faultAddress, u64 row, u32 column, u32 fault) {
   atomicMinTo(pointerTo<u64>(faultAddress), key);
 }
 
+// A warp's share of one item.
+struct Task {
+  u64 values, validity; // The chunk's.
+  u32 at;
+  u16 codec, nullBit, index, firstRow;
+};
+
+template <class T> INLINE T broadcast(T own, u32 fromLane) {
+  struct Words {
+    u32 words[sizeof(T) / 4];
+  } all = bitCast<Words>(own);
+#pragma unroll
+  for (u32& word : all.words) word = shuffle(word, fromLane);
+  return bitCast<T>(all);
+}
+
+// The segment with this tile or group, given the first of each.
+INLINE const Segment& segmentWith(const Job& job, u32 index, u32 Segment::* first) {
+  const Segment* segments = pointerTo<Segment>(job.segments);
+  return segments[lastAtMost(job.segmentCount, index, [&](u32 at) { return segments[at].*first; })];
+}
+
 struct Tile {
   const Job& job;
   Segment segment;
@@ -28,9 +50,7 @@ struct Tile {
   // Tiles of the same rows are neighbours in the grid, so they meet in the cache.
   INLINE Tile(const Job& job) : job(job) {
     u32 rowTile = blockIndex() / job.bandCount, bandIndex = blockIndex() % job.bandCount;
-    const Segment* segments = pointerTo<Segment>(job.segments);
-    auto firstTileOf = [&](u32 index) { return segments[index].firstTile; };
-    segment = segments[lastAtMost(job.segmentCount, rowTile, firstTileOf)];
+    segment = segmentWith(job, rowTile, &Segment::firstTile);
     band = pointerTo<Band>(job.bands)[bandIndex];
     first = (rowTile - segment.firstTile) * job.tileRows;
     rows = lesser(job.tileRows, segment.count - first);
@@ -52,12 +72,29 @@ struct Tile {
     ::report(job.fault, inTable(row), column, fault);
   }
 
-  // Calls `body(index, firstRow)` with whole warps, for the band's items from `firstIndex` on.
-  template <class Body> INLINE void forEachTask(u32 firstIndex, Body body) const {
-    u32 groups = (rows + TASK_ROWS - 1) / TASK_ROWS;
-    for (u32 task = firstIndex * groups + warpInBlock(); task < band.items * groups;
-         task += WARPS_PER_BLOCK)
-      body(task / groups, task % groups * TASK_ROWS);
+  // Calls `body(task)` with whole warps. First each lane looks up one of its warp's tasks and
+  // calls `prepare` with it, so that a warp waits for memory once and not for each task.
+  template <class Prepare, class Body> INLINE void forEachTask(Prepare prepare, Body body) const {
+    u32 groups = (rows + TASK_ROWS - 1) / TASK_ROWS, count = band.items * groups;
+    for (u32 first = warpInBlock(); first < count; first += BLOCK_SIZE) {
+      u32 own = first + laneIndex() * WARPS_PER_BLOCK;
+      Task task = {};
+      if (own < count) {
+        Item item = this->item(own / groups);
+        const Chunk& chunk = this->chunk(item.column);
+        task = {chunk.values,
+                chunk.validity,
+                item.at,
+                (u16)item.codec,
+                (u16)item.nullBit,
+                (u16)(own / groups),
+                (u16)(own % groups * TASK_ROWS)};
+        prepare(task);
+      }
+      u32 lanes = lesser((count - first + WARPS_PER_BLOCK - 1) / WARPS_PER_BLOCK, WARP_SIZE);
+#pragma unroll 1
+      for (u32 lane = 0; lane < lanes; lane++) body(broadcast(task, lane));
+    }
   }
 
   template <class Body> INLINE void forEachRow(Body body) const {
@@ -67,14 +104,18 @@ struct Tile {
   // Calls `body(row, word)` so that neighbouring lanes have neighbouring words.
   template <class Body> INLINE void forEachWord(u32 words, Body body) const {
     if (words == 0) return;
-    u32 row = laneInBlock() / words, word = laneInBlock() % words;
-    u32 rowStep = BLOCK_SIZE / words, wordStep = BLOCK_SIZE % words;
-#pragma unroll 4
-    for (u32 cell = laneInBlock(); cell < rows * words; cell += BLOCK_SIZE) {
-      body(row, word);
-      row += rowStep, word += wordStep;
-      if (word >= words) row++, word -= words;
+    if (BLOCK_SIZE == 1) {
+      for (u32 row = 0; row < rows; row++)
+        for (u32 word = 0; word < words; word++) body(row, word);
+      return;
     }
+    // A lane keeps its word, which makes each step two additions. Four rows are whole sectors.
+    u32 lanesPerRow = words > 24 && words < 32 ? 32 : words, step = BLOCK_SIZE / lanesPerRow;
+    if (step > 8) step -= step % 4;
+    u32 firstRow = laneInBlock() / lanesPerRow, word = laneInBlock() % lanesPerRow;
+    if (firstRow >= step || word >= words) return;
+#pragma unroll 4
+    for (u32 row = firstRow; row < rows; row += step) body(row, word);
   }
 };
 
@@ -100,4 +141,12 @@ struct Reference {
 // The bytes that a string takes in its row.
 INLINE u32 paddedLength(const Job& job, u32 length) {
   return job.isUnsafeRow ? (length + 7) / 8 * 8 : length;
+}
+
+// In writing, where a row's strings and wide decimals start. The first one's place is known.
+INLINE u32* positionsOf(const Job& job, u32 reference) {
+  return pointerTo<u32>(job.positions) + (reference - 1) * job.rowCount;
+}
+INLINE u32 positionOf(const Job& job, u32 reference, u64 row) {
+  return reference > 0 ? positionsOf(job, reference)[row] : job.fixedBytes;
 }

@@ -1,18 +1,17 @@
 // Cuts a row into bands, so that a tile of one band fits a block's shared memory.
-import { rangesOf, roundUp } from "../base/bytes.js";
-import { NONE } from "../device/kernels/record.js";
+import { rangesOf } from "../base/bytes.js";
 import {
   type BAND,
   CODEC,
   MOST_BAND_ITEMS,
-  MOST_ROWS_WITH_REFERENCES,
+  MOST_ROWS_WITH_TEXT,
   TASK_ROWS,
   TILE_WORDS,
 } from "./contract.js";
 import type { Direction, Rule } from "./encodings.js";
-import { isReference, type Layout, WIDE_DECIMAL_BYTES } from "./layout.js";
+import { type Layout, WIDE_DECIMAL_BYTES } from "./layout.js";
 
-/** A column's slot, or the null bits of up to 32 columns from `column` on. */
+/** Some bytes of a row, and the column that they come from; see ITEM in contract.ts. */
 export interface Item {
   readonly codec: number;
   readonly column: number;
@@ -20,11 +19,11 @@ export interface Item {
   readonly bytes: number;
   readonly rule?: Rule;
   readonly nullBit?: number;
+  readonly reference?: number;
 }
 
-/** Its items' positions count from the start of the tile's row. */
 export interface Band extends Partial<Record<Exclude<BandField, "items">, number>> {
-  readonly items: readonly Item[];
+  readonly items: Item[];
   readonly stride: number;
 }
 
@@ -35,28 +34,40 @@ export interface Tiling {
   readonly tileRows: number;
 }
 
-/** Strings are written by a lane to a row, and with fewer rows than this some warps would idle. */
-const LEAST_ROWS_WITH_REFERENCES = Math.max(TASK_ROWS, Number(process.env.T_REF ?? 256));
+const MOST_BAND_WORDS = Number(process.env.T_BAND ?? (Math.floor(TILE_WORDS / TASK_ROWS) - 1) | 1);
 
 export function tilingOf(layout: Layout, direction: Direction): Tiling {
-  const { hasReferences } = layout;
-  const leastRows = hasReferences && direction === "write" ? LEAST_ROWS_WITH_REFERENCES : TASK_ROWS;
-  const mostWords = (Math.floor(TILE_WORDS / leastRows) - 1) | 1;
-  const bands = (direction === "write" ? writingBands : readingBands)(layout, mostWords);
-
-  // Narrow rows make tall tiles, so that every tile has about the same bytes.
+  const bands = (direction === "write" ? writingBands : readingBands)(layout);
+  // Warps take the items in turn, and finish together if the slowest come first.
+  for (const { items } of bands) items.sort((a, b) => b.codec - a.codec);
   const widest = bands.reduce((most, { stride }) => Math.max(most, stride), 1);
-  const fitting = Math.min(
-    TILE_WORDS / widest,
-    hasReferences ? MOST_ROWS_WITH_REFERENCES : Infinity,
-  );
-  return { bands, tileRows: fitting - (fitting % TASK_ROWS) };
+  return { bands, tileRows: tileRowsFor(layout, widest) };
 }
 
-function slotItems({ slots }: Layout): Item[] {
+/** Narrow rows make tall tiles, so that every tile has about the same bytes. */
+export function tileRowsFor({ rowBytes }: Layout, rowWords: number): number {
+  const fitting = Math.min(TILE_WORDS / rowWords, rowBytes ? Infinity : MOST_ROWS_WITH_TEXT);
+  return Math.max(1, Math.floor(fitting / TASK_ROWS)) * TASK_ROWS;
+}
+
+/** The columns in `numbered` get their place in it as their `reference`. */
+function slotItems({ slots }: Layout, numbered: readonly number[]): Item[] {
+  const references = new Map(numbered.map((column, index) => [column, index]));
   return slots.map(({ column, at, encoding: { codec, slotBytes, rule } }) => {
-    return { codec, column, at, bytes: slotBytes, rule };
+    return { codec, column, at, bytes: slotBytes, rule, reference: references.get(column) };
   });
+}
+
+/** What the slots refer to. Its place is right if there are no strings. */
+export function referenceItems({ references, fixedBytes }: Layout): Item[] {
+  return references.map(({ column, encoding: { codec, rule } }, reference) => ({
+    codec: codec === CODEC.TEXT ? codec : CODEC.DECIMAL_BYTES,
+    column,
+    at: fixedBytes + WIDE_DECIMAL_BYTES * reference,
+    bytes: WIDE_DECIMAL_BYTES,
+    rule,
+    reference,
+  }));
 }
 
 /** How far a cut moves back, to where two bands share no word. */
@@ -83,48 +94,36 @@ function runsOf(items: readonly Item[], fits: (first: Item, last: Item) => boole
 
 const wordOf = (byte: number): number => Math.floor(byte / 8);
 
-/** Together they cover each byte of the row's fixed part once, padding included. */
-function writingBands(layout: Layout, mostWords: number): Band[] {
-  const { slots, nullsAt, fixedBytes, hasReferences, textColumns } = layout;
+/** Together they cover each byte before the strings once, padding included. */
+function writingBands(layout: Layout): Band[] {
+  const { slots, nullsAt, fixedBytes, rowBytes, references } = layout;
   const nullItems = Array.from(rangesOf(slots.length, 32), ({ offset, length }) => ({
     codec: CODEC.NULLS,
     column: offset,
     at: nullsAt + offset / 8,
     bytes: Math.ceil(length / 8),
   }));
-  const items: Item[] = [...slotItems(layout), ...nullItems].sort((a, b) => a.at - b.at);
-  const end = hasReferences ? fixedBytes : roundUp(fixedBytes, 8);
-  const endOf = new Map(items.map((item, index) => [item, items[index + 1]?.at ?? end]));
+  const items: Item[] = [
+    ...slotItems(
+      layout,
+      references.map(({ column }) => column),
+    ),
+    ...nullItems,
+    ...(rowBytes ? referenceItems(layout) : []),
+  ].sort((a, b) => a.at - b.at);
+  const ends = new Map(items.map((item, index) => [item, items[index + 1]?.at]));
+  const endOf = (item: Item): number => ends.get(item) ?? rowBytes ?? fixedBytes;
   const wordsOf = (first: Item, last: Item): number =>
-    Math.ceil((endOf.get(last) as number) / 8) - wordOf(first.at);
-  const runs = runsOf(items, (first, last) => wordsOf(first, last) <= mostWords);
-
-  const refers = ({ codec }: Item): boolean => isReference(codec);
-  const lastWithReferences = runs.findLast((run) => run.some(refers));
-  let [cursor, textBands] = [fixedBytes, 0];
-  return runs.map((run) => {
+    Math.ceil(endOf(last) / 8) - wordOf(first.at);
+  return runsOf(items, (first, last) => wordsOf(first, last) <= MOST_BAND_WORDS).map((run) => {
     const [first, last] = [run[0] as Item, run.at(-1) as Item];
-    const references = run.filter(refers);
-    const band = {
-      items: [...references, ...run.filter((item) => !refers(item))].map((item) => ({
-        ...item,
-        at: item.at - 8 * wordOf(first.at),
-      })),
-      firstByte: first.at,
-      bytes: (endOf.get(last) as number) - first.at,
-      stride: wordsOf(first, last) | 1,
-      references: references.length,
-      cursor,
-      textBand: references.length > 0 && textColumns.length > 0 ? textBands++ : NONE,
-      endsRow: Number(run === lastWithReferences),
-    };
-    cursor += WIDE_DECIMAL_BYTES * run.filter(({ codec }) => codec === CODEC.WIDE_DECIMAL).length;
-    return band;
+    const stride = wordsOf(first, last) | 1;
+    return { items: run, firstByte: first.at, bytes: endOf(last) - first.at, stride };
   });
 }
 
 /** Each has whole words: those of its slots, and those of its columns' null bits. */
-function readingBands(layout: Layout, mostWords: number): Band[] {
+function readingBands(layout: Layout): Band[] {
   const nullBitOf = ({ column }: Item): number => 8 * layout.nullsAt + column;
   const shapeOf = (
     first: Item,
@@ -137,7 +136,11 @@ function readingBands(layout: Layout, mostWords: number): Band[] {
     const words = Math.max(front[1], back[1]) - front[0] - gap;
     return { start: front[0], words, gapAt: front[1] - front[0], gap };
   };
-  const runs = runsOf(slotItems(layout), (first, last) => shapeOf(first, last).words <= mostWords);
+  const runs = runsOf(
+    slotItems(layout, layout.textColumns),
+    (first, last) => shapeOf(first, last).words <= MOST_BAND_WORDS,
+  );
+  let decimals = 0;
   return runs.map((run) => {
     const { start, words, gapAt, gap } = shapeOf(run[0] as Item, run.at(-1) as Item);
     const inTile = (byte: number): number =>
@@ -145,6 +148,9 @@ function readingBands(layout: Layout, mostWords: number): Band[] {
     const items = run.map((item) => {
       return { ...item, at: inTile(item.at), nullBit: 8 * inTile(nullBitOf(item) / 8) };
     });
-    return { items, firstByte: 8 * start, bytes: 8 * words, stride: words | 1, gapAt, gap };
+    const firstReference = decimals;
+    if (layout.rowBytes) decimals += run.filter(({ codec }) => codec === CODEC.WIDE_DECIMAL).length;
+    const place = { firstByte: 8 * start, bytes: 8 * words, stride: words | 1, gapAt, gap };
+    return { items, ...place, firstReference, references: decimals - firstReference };
   });
 }

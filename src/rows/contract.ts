@@ -6,29 +6,36 @@ import { codesOf, declareConstants, KernelRecord, NONE } from "../device/kernels
 export const MOST_BATCH_BYTES = 2 ** 31 - 1;
 
 /** The rows of one column that a warp takes at a time. A tile has a multiple of them. */
-export const TASK_ROWS = Number(process.env.T_TASK ?? 128);
+export const TASK_ROWS = 128;
 /** Shared memory for a tile, in 8-byte words. */
-export const TILE_WORDS = Number(process.env.T_WORDS ?? 4352);
+export const TILE_WORDS = Number(process.env.T_WORDS ?? 4864);
 /** How many tiles a multiprocessor holds. */
-const TILES_AT_ONCE = Number(process.env.T_ONCE ?? 5);
-export const MOST_ROWS_WITH_REFERENCES = 512;
+const TILES_AT_ONCE = Number(process.env.T_ONCE ?? 4);
+export const MOST_ROWS_WITH_TEXT = 512;
 export const MOST_BAND_ITEMS = 256;
 
 /** A longer string is copied by warps, through a list with entries of this size. */
-export const LONG_TEXT_BYTES = 256;
+export const LONG_TEXT_BYTES = 4096;
 export const LONG_COPY_BYTES = 24;
 export const FRAMING_PIECE_BYTES = 4096;
 
-/** How a column and its slot differ. The last stands for the null bits of up to 32 columns. */
+/** What an item is, and how it differs from its column. A copy has 2 ** code bytes. */
 export const CODEC = codesOf([
   "COPY1",
   "COPY2",
   "COPY4",
   "COPY8",
+  /** An unsigned integer, read from a slot of twice its width. */
+  "NARROW1",
+  "NARROW2",
+  "NARROW4",
   "BOOL",
   "CONVERT",
   "TEXT",
   "WIDE_DECIMAL",
+  /** What the slot of a wide decimal refers to. */
+  "DECIMAL_BYTES",
+  /** The null bits of up to 32 columns. */
   "NULLS",
 ]);
 
@@ -40,6 +47,7 @@ export const FAULT = codesOf([
   "ROW_TOO_LONG",
   "BAD_REFERENCE",
   "DECIMAL_LENGTH",
+  "DECIMAL_PLACE",
   "OUT_OF_RANGE",
   "INEXACT",
 ]);
@@ -63,8 +71,18 @@ export const RULE = new KernelRecord("Rule", [
   "most3",
 ]);
 
-/** `at` and `nullBit` count from the start of the tile's row. `text` numbers the string columns. */
-export const ITEM = new KernelRecord("Item", ["codec", "column", "at", "nullBit", "rule", "text"]);
+/**
+ * In writing, `at` counts from the row's start, and `reference` numbers the strings and wide decimals.
+ * In reading, `at` and `nullBit` count from the tile's row, and `reference` numbers the strings.
+ */
+export const ITEM = new KernelRecord("Item", [
+  "codec",
+  "column",
+  "at",
+  "nullBit",
+  "rule",
+  "reference",
+]);
 
 /** A range of a row's bytes, and the items in it. */
 export const BAND = new KernelRecord("Band", [
@@ -77,12 +95,9 @@ export const BAND = new KernelRecord("Band", [
   /** In reading: the row's words from `gapAt` on lie `gap` words further. */
   "gapAt",
   "gap",
-  /** In writing: this many items, which come first, put bytes after the fixed part of the row. */
+  /** In writing: the strings and wide decimals that follow its items. In reading: what to prefetch. */
+  "firstReference",
   "references",
-  /** Where they start, but for the strings of earlier bands. */
-  "cursor",
-  "textBand",
-  "endsRow",
 ]);
 
 /** One batch of one column. */
@@ -98,19 +113,30 @@ export const SEGMENT = new KernelRecord(
 export const JOB = new KernelRecord(
   "Job",
   /** `rowBytes` is 0 if rows differ in size. */
-  ["isUnsafeRow", "columnCount", "fixedBytes", "rowBytes", "tileRows", "bandCount", "segmentCount"],
+  [
+    "isUnsafeRow",
+    "columnCount",
+    "fixedBytes",
+    "rowBytes",
+    "tileRows",
+    "bandCount",
+    "segmentCount",
+    "referenceCount",
+  ],
   [
     "rowCount",
     "bands",
     "items",
     "rules",
+    /** In writing: an item for each string and wide decimal. */
+    "references",
     "chunks",
     "segments",
     "fault",
     "longCopies",
     "longCopyCount",
-    /** For each row: in writing, each band's string bytes; in reading, where each string is. */
-    "cursors",
+    /** For each row: in writing, where each reference leads; in reading, where each string is. */
+    "positions",
     /** In reading: the bytes of each string column's groups of TASK_ROWS rows. */
     "groups",
     "groupCount",
@@ -123,14 +149,13 @@ export const JOB = new KernelRecord(
 export const ROWS_MODULE = shippedModule(
   "rows",
   [
-    "rowsMeasureBands",
-    "rowsMeasureRows",
+    "rowsMeasure",
     "rowsSumParts",
     "rowsPlaceParts",
     "rowsWrite",
-    "rowsWriteWithReferences",
+    "rowsWriteWithText",
     "rowsRead",
-    "rowsReadWithReferences",
+    "rowsReadWithText",
     "rowsReadText",
     "rowsCopyLong",
     "rowsReframe",
@@ -139,8 +164,13 @@ export const ROWS_MODULE = shippedModule(
     "contract.h": [
       '#include "../lanes.h"\n',
       declareConstants("", { NONE, MOST_BATCH_BYTES, COLUMN_BITS, FAULT_BITS }),
-      declareConstants("", { TASK_ROWS, TILE_WORDS, TILES_AT_ONCE }),
-      declareConstants("", { MOST_ROWS_WITH_REFERENCES, MOST_BAND_ITEMS }),
+      declareConstants("", {
+        TASK_ROWS,
+        TILE_WORDS,
+        TILES_AT_ONCE,
+        PREFETCH: Number(process.env.T_PRE ?? 64),
+      }),
+      declareConstants("", { MOST_ROWS_WITH_TEXT, MOST_BAND_ITEMS }),
       declareConstants("", { LONG_TEXT_BYTES, LONG_COPY_BYTES, FRAMING_PIECE_BYTES }),
       declareConstants("CODEC_", CODEC),
       declareConstants("FAULT_", FAULT),

@@ -54,9 +54,8 @@ function inUnsafeRow(field: Field, info: TypeInfo, direction: Direction): Treatm
   if (unit && unit !== "us") return rescaled(info, unit, direction);
   if (kind !== "uint") return plain(info);
   // An unsigned integer becomes the next wider signed one, and the widest a decimal(20,0).
-  const treatment = converted(info, 2 * size, 2n ** BigInt(8 * size) - 1n);
-  if (size === 8) return { ...treatment, codec: CODEC.WIDE_DECIMAL };
-  return direction === "write" ? plain(info) : treatment;
+  if (size === 8) return { ...converted(info, 8, 2n ** 64n - 1n), codec: CODEC.WIDE_DECIMAL };
+  return direction === "write" ? plain(info) : { codec: CODEC.NARROW1 + Math.log2(size) };
 }
 
 function plain({ kind, size }: TypeInfo): Treatment {

@@ -56,6 +56,8 @@ function valueProblem({ type }: Field, { direction }: Plan, code: number): strin
       return "its offset and length lead outside the row's variable part";
     case FAULT.DECIMAL_LENGTH:
       return "a decimal must have 1 to 16 bytes";
+    case FAULT.DECIMAL_PLACE:
+      return "a decimal must start on a multiple of 8 bytes";
     case FAULT.INEXACT:
       return `the time would lose digits in ${target}`;
     default:

@@ -21,12 +21,13 @@ export interface Layout {
   /** Undefined if rows differ in size. */
   readonly rowBytes: number | undefined;
   readonly textColumns: readonly number[];
-  readonly hasReferences: boolean;
+  /** The slots of strings and wide decimals. */
+  readonly references: readonly Slot[];
 }
 
 export const WIDE_DECIMAL_BYTES = 16;
 
-export function isReference(codec: number): boolean {
+function isReference(codec: number): boolean {
   return codec === CODEC.TEXT || codec === CODEC.WIDE_DECIMAL;
 }
 
@@ -55,6 +56,6 @@ export function layoutOf(schema: Schema, format: RowFormat, direction: Direction
     bytesWithoutText,
     rowBytes: textColumns.length > 0 ? undefined : roundUp(bytesWithoutText, 8),
     textColumns,
-    hasReferences: slots.some(({ encoding }) => isReference(encoding.codec)),
+    references: slots.filter(({ encoding }) => isReference(encoding.codec)),
   };
 }

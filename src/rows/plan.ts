@@ -1,9 +1,8 @@
 // Everything about a conversion that follows from the types alone, as the kernels read it.
 import { UsageError } from "../base/errors.js";
-import { NONE } from "../device/kernels/record.js";
 import { typeInfo } from "../table/data-type.js";
 import type { Field, Schema } from "../table/types.js";
-import { tilingOf } from "./bands.js";
+import { referenceItems, tilingOf } from "./bands.js";
 import { BAND, ITEM, RULE } from "./contract.js";
 import type { Direction, RowFormat, Rule } from "./encodings.js";
 import { type Layout, layoutOf } from "./layout.js";
@@ -15,14 +14,14 @@ export interface Plan extends Layout {
   readonly valueBits: Uint8Array;
   readonly tileRows: number;
   readonly bandCount: number;
-  readonly textBands: number;
   /** Whether a value can be one that the other side does not hold. */
   readonly hasRules: boolean;
-  /** The bands, and then these. */
+  /** The bands' items, and then these. */
   readonly words: Uint32Array;
-  readonly itemsAt: number;
+  readonly referencesAt: number;
   readonly rulesAt: number;
   readonly textColumnsAt: number;
+  readonly bandsAt: number;
 }
 
 /** A program converts many tables of a few schemas. */
@@ -52,24 +51,29 @@ function hasTypes(schema: Schema, types: readonly string[]): boolean {
 function makePlan(schema: Schema, format: RowFormat, direction: Direction): Plan {
   const layout = layoutOf(schema, format, direction);
   const { bands, tileRows } = tilingOf(layout, direction);
-  const items = bands.flatMap((band) => band.items);
+  const references = direction === "write" ? referenceItems(layout) : [];
+  const items = bands.flatMap((band) => band.items).concat(references);
   const rules = [...new Set(items.flatMap(({ rule }) => rule ?? []))];
-  const itemsAt = bands.length * BAND.words;
-  const rulesAt = itemsAt + items.length * ITEM.words;
+  const referencesAt = (items.length - references.length) * ITEM.words;
+  const rulesAt = items.length * ITEM.words;
   const textColumnsAt = rulesAt + rules.length * RULE.words;
-  const words = new Uint32Array(textColumnsAt + layout.textColumns.length);
+  const bandsAt = textColumnsAt + layout.textColumns.length;
+  const words = new Uint32Array(bandsAt + bands.length * BAND.words);
 
   let firstItem = 0;
   bands.forEach((band, index) => {
-    BAND.write(words, index * BAND.words, { ...band, firstItem, items: band.items.length });
+    BAND.write(words, bandsAt + index * BAND.words, {
+      ...band,
+      firstItem,
+      items: band.items.length,
+    });
     firstItem += band.items.length;
   });
-  const [ruleIndices, textIndices] = [indicesOf(rules), indicesOf(layout.textColumns)];
-  const itemRecords = items.map(({ codec, column, at, nullBit, rule }) => {
-    const text = textIndices.get(column);
-    return { codec, column, at, nullBit, rule: rule && ruleIndices.get(rule), text };
+  const ruleIndices = new Map(rules.map((rule, index) => [rule, index]));
+  const itemRecords = items.map(({ codec, column, at, nullBit, rule, reference }) => {
+    return { codec, column, at, nullBit, rule: rule && ruleIndices.get(rule), reference };
   });
-  ITEM.writeAll(words, itemsAt, itemRecords);
+  ITEM.writeAll(words, 0, itemRecords);
   RULE.writeAll(words, rulesAt, rules.map(ruleRecord));
   words.set(layout.textColumns, textColumnsAt);
   return {
@@ -79,22 +83,18 @@ function makePlan(schema: Schema, format: RowFormat, direction: Direction): Plan
     valueBits: Uint8Array.from(schema, valueBitsOf),
     tileRows,
     bandCount: bands.length,
-    textBands: bands.filter(({ textBand = NONE }) => textBand !== NONE).length,
     hasRules: rules.length > 0,
     words,
-    itemsAt,
+    referencesAt,
     rulesAt,
     textColumnsAt,
+    bandsAt,
   };
 }
 
 function valueBitsOf({ type }: Field): number {
   const { kind, size } = typeInfo(type);
   return kind === "text" ? 0 : kind === "bool" ? 1 : 8 * size;
-}
-
-function indicesOf<T>(values: readonly T[]): Map<T, number> {
-  return new Map(values.map((value, index) => [value, index]));
 }
 
 function ruleRecord({ most, isSigned, ...numbers }: Rule): Record<string, number> {

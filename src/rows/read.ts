@@ -158,11 +158,11 @@ class RowReader implements Disposable {
     if (groups) {
       fields.textBytes = job.resultAddress(this.#chunkCount);
       fields.groups = groups.address;
-      fields.cursors = this.#allocate(4 * texts * (fields.rowCount as number)).address;
+      fields.positions = this.#allocate(4 * texts * (fields.rowCount as number)).address;
     }
     job.send(stream);
     const bytes = batches.reduce((sum, { numRows }) => sum + numRows * plan.fixedBytes, 0);
-    job.launchTiles(stream, plan.hasReferences ? "rowsReadWithReferences" : "rowsRead", bytes);
+    job.launchTiles(stream, groups ? "rowsReadWithText" : "rowsRead", bytes);
     if (!groups) return undefined;
 
     const partSums = this.#allocate(4 * sumWords(runtime, groups.byteLength / 4));

@@ -1,6 +1,5 @@
 // The order of the kernels that make rows: measure if there are strings, cut, and write.
 import { Scope } from "../base/lifetime.js";
-import { blocksForLanes } from "../device/grid.js";
 import type { Stream } from "../device/stream.js";
 import { download } from "../memory/copy/download.js";
 import type { Access } from "../memory/ordering.js";
@@ -16,11 +15,16 @@ import {
   mostBatches,
   type Positions,
 } from "./batches.js";
+import { TASK_ROWS } from "./contract.js";
 import { faultError } from "./faults.js";
 import { Job, type Segment } from "./job.js";
 import type { Plan } from "./plan.js";
 import type { RowBatch } from "./rows.js";
 import { Sums, sumWords } from "./sums.js";
+import { withTextBands } from "./text-bands.js";
+
+/** By one block. */
+const MEASURED_ROWS = 256;
 
 export class RowWriter {
   readonly #runtime: Runtime;
@@ -29,7 +33,7 @@ export class RowWriter {
   readonly #job: Job;
   /** One for each record batch that has rows. */
   readonly #sources: Segment[] = [];
-  #textBytes = 0;
+  readonly #textBytes: number;
 
   /** Notes where the columns are, at once, since the caller may then dispose of them. */
   constructor(
@@ -41,11 +45,13 @@ export class RowWriter {
     const { runtime, schema, numRows } = table;
     [this.#runtime, this.#schema, this.#numRows] = [runtime, schema, numRows];
     const batches = table.liveBatches.filter((batch) => batch.numRows > 0);
-    for (const { columns } of batches) {
-      for (const column of plan.textColumns) {
-        this.#textBytes += (columns[column] as ColumnChunk).values.byteLength;
-      }
-    }
+    const textBytesOf = (column: number): number =>
+      batches.reduce(
+        (sum, { columns }) => sum + (columns[column] as ColumnChunk).values.byteLength,
+        0,
+      );
+    const meanBytes = (column: number): number => textBytesOf(column) / Math.max(1, numRows);
+    this.#textBytes = plan.textColumns.reduce((sum, column) => sum + textBytesOf(column), 0);
     const mostPadding = 7 * (plan.textColumns.length + 1);
     const mostBytes = numRows * (plan.bytesWithoutText + mostPadding) + this.#textBytes;
     const room = {
@@ -53,7 +59,9 @@ export class RowWriter {
       segments: batches.length + mostBatches(numRows, mostBytes, batchBytes),
       resultWords: plan.rowBytes ? 0 : sumWords(runtime, numRows),
     };
-    this.#job = access.held.use(new Job(runtime, plan, room));
+    this.#job = access.held.use(
+      new Job(runtime, plan.rowBytes ? plan : withTextBands(plan, meanBytes), room),
+    );
     let tableRow = 0;
     for (const batch of batches) {
       const firstChunk = this.#sources.length * schema.length;
@@ -85,7 +93,7 @@ export class RowWriter {
     job.setSegments(segmentsOf(this.#sources, sizes, batches));
     job.send(stream);
     if (sums) this.#placeRows(stream, sums, sizes, batches);
-    const kernel = plan.hasReferences ? "rowsWriteWithReferences" : "rowsWrite";
+    const kernel = sums ? "rowsWriteWithText" : "rowsWrite";
     job.withLongCopies(stream, this.#textBytes, () =>
       job.launchTiles(stream, kernel, positions.totalBytes),
     );
@@ -121,16 +129,13 @@ export class RowWriter {
   /** Leaves each row's size on the device, and the sums of their parts on both sides. */
   async #measure(stream: Stream, scratch: Scope): Promise<Sums> {
     const [runtime, job, numRows] = [this.#runtime, this.#job, this.#numRows];
-    const { textBands, textColumns, bytesWithoutText } = this.plan;
-    const cursors = scratch.use(runtime.allocate(4 * textBands * numRows));
+    const references = this.plan.references.length;
     const sizes = scratch.use(runtime.allocate(4 * numRows));
-    job.fields.cursors = cursors.address;
+    job.fields.positions = scratch.use(runtime.allocate(4 * (references - 1) * numRows)).address;
     job.setSegments(this.#sources);
     job.send(stream);
-    job.launchTiles(stream, "rowsMeasureBands", 4 * textColumns.length * numRows);
-    const blocks = blocksForLanes(runtime.backend.geometry, numRows);
-    const args = [textBands, bytesWithoutText, sizes];
-    job.launch(stream, "rowsMeasureRows", blocks, cursors.byteLength, args);
+    const blocks = Math.ceil((TASK_ROWS * (job.fields.groupCount as number)) / MEASURED_ROWS);
+    job.launch(stream, "rowsMeasure", blocks, 4 * references * numRows, [sizes]);
     const sums = new Sums(runtime, sizes.span, job.resultAddress(0));
     sums.sumParts(stream);
     job.bringBack(stream);

@@ -1,0 +1,139 @@
+// Columns to rows with strings. A band has slots, or a run of strings and wide decimals, or in a
+// narrow table both. Its piece of each row is put in the tile after the piece of the row before.
+#pragma once
+#include "write.cu"
+
+struct Piece {
+  u32 start;       // The row's, in its batch.
+  i32 origin;      // The word of the tile at which the row would start.
+  u32 first, past; // The row's bytes that are in the tile.
+};
+
+// One lane stages a string, so a row with more words of them leaves them to whole warps.
+constexpr u32 MOST_STAGED_WORDS = 128;
+
+// Every row has room for its slots. Its strings stay out of the tile if they are long, or if the
+// rows before it have filled the tile. Returns how many words are used.
+INLINE u32 placePieces(const Tile& tile, Piece* pieces) {
+  const Band& band = tile.band;
+  const u32* offsets = pointerTo<u32>(tile.segment.offsets) + tile.inBatch(0);
+  u32 pastReference = band.firstReference + band.references,
+      pastSlots = band.firstByte + band.bytes;
+  u32 room = TILE_WORDS - tile.rows * band.stride;
+  RunningScan<Sum> textWords;
+  for (u32 round = 0; round < tile.rows; round += BLOCK_SIZE) {
+    u32 row = round + laneInBlock(), own = 0, before = 0, pastText = 0;
+    Piece piece = {row < tile.rows ? offsets[row] : 0, 0, band.firstByte, pastSlots};
+    if (row < tile.rows && band.references > 0) {
+      if (band.items == 0)
+        piece.first = piece.past = positionOf(tile.job, band.firstReference, tile.inTable(row));
+      pastText = pastReference < tile.job.referenceCount
+                     ? positionOf(tile.job, pastReference, tile.inTable(row))
+                     : offsets[row + 1] - piece.start;
+      own = (pastText + 7) / 8 - piece.first / 8 - band.stride;
+    }
+    if (band.references > 0) {
+      before = textWords.before(own <= MOST_STAGED_WORDS ? own : 0);
+      if (own <= MOST_STAGED_WORDS && before + own <= room) piece.past = pastText;
+    }
+    piece.origin = row * band.stride + lesser(before, room) - piece.first / 8;
+    if (row < tile.rows) pieces[row] = piece;
+  }
+  return tile.rows * band.stride + textWords.total;
+}
+
+// Each lane has one row's value of the same column.
+struct ReferenceWriter {
+  const Tile& tile;
+  u64* words;
+  u32 reference, row;
+  bool isRow; // Lanes past the last row only keep the warp whole.
+  Piece piece;
+
+  INLINE u8* inBatch(u32 position) const {
+    return pointerTo<u8>(tile.segment.data) + piece.start + position;
+  }
+
+  INLINE void writeText(const Chunk& chunk, u32 position) const {
+    const Job& job = tile.job;
+    const u32* offsets = pointerTo<u32>(chunk.offsets) + tile.inChunk(row);
+    u32 first = offsets[0], past = offsets[1];
+    u32 length = isValid(chunk, tile.inChunk(row)) && isRow ? past - first : 0;
+    const u8* text = pointerTo<u8>(chunk.values) + first;
+    u32 end = position + length;
+    bool isPadded = (job.isUnsafeRow || reference + 1 == job.referenceCount) && end % 8 > 0;
+    bool isStaged = !isRow || end + isPadded <= piece.past;
+    stageText(words, 8 * piece.origin + position, text, isStaged ? length : 0);
+    if (!warpBallot(!isStaged)) return;
+    copyEachText(job, inBatch(position), text, isStaged ? 0 : length);
+    if (!isStaged && isPadded) storeBytes((u64*)inBatch(end / 8 * 8), 0, end % 8, 8);
+  }
+
+  // The band with its slot checks the value.
+  INLINE void writeWideDecimal(const Item& item, const Chunk& chunk, u32 position) const {
+    u32 at = tile.inChunk(row);
+    Int128 value = tile.rule(item).columnBytes == 8 ? widened(pointerTo<u64>(chunk.values)[at])
+                                                    : pointerTo<Int128>(chunk.values)[at];
+    BigEndian bytes = isValid(chunk, at) ? BigEndian::of(value) : BigEndian{};
+    if (!isRow) return;
+    if (position < piece.past) bytes.store(words + piece.origin + position / 8);
+    else bytes.store((u64*)inBatch(position));
+  }
+
+  INLINE void run() const {
+    Item item = pointerTo<Item>(tile.job.references)[reference];
+    Chunk chunk = tile.chunk(item.column);
+    u32 position = positionOf(tile.job, reference, tile.inTable(row));
+    if (item.codec == CODEC_TEXT) writeText(chunk, position);
+    else writeWideDecimal(item, chunk, position);
+  }
+};
+
+INLINE void writeReferences(const Tile& tile, u64* words, const Piece* pieces) {
+  u32 groups = (tile.rows + WARP_SIZE - 1) / WARP_SIZE;
+  for (u32 task = warpInBlock(); task < tile.band.references * groups; task += WARPS_PER_BLOCK) {
+    u32 wanted = task % groups * WARP_SIZE + laneIndex(), row = lesser(wanted, tile.rows - 1);
+    u32 reference = tile.band.firstReference + task / groups;
+    ReferenceWriter{tile, words, reference, row, wanted == row, pieces[row]}.run();
+  }
+}
+
+INLINE void storePieces(const Tile& tile, const u64* words, const Piece* pieces, u32 usedWords) {
+  u8* data = pointerTo<u8>(tile.segment.data);
+  u32 end = pointerTo<u32>(tile.segment.offsets)[tile.inBatch(tile.rows)];
+  bool hasWholeRows =
+      tile.job.bandCount == 1 && usedWords <= TILE_WORDS && 8 * usedWords == end - pieces[0].start;
+  if (hasWholeRows) {
+    u64* to = (u64*)(data + pieces[0].start);
+#pragma unroll 4
+    for (u32 word = laneInBlock(); word < usedWords; word += BLOCK_SIZE) to[word] = words[word];
+    return;
+  }
+  for (u32 row = warpInBlock(); row < tile.rows; row += WARPS_PER_BLOCK) {
+    Piece piece = pieces[row];
+#pragma unroll 1
+    for (u32 word = (piece.first + 7) / 8 + laneIndex(); word < piece.past / 8; word += WARP_SIZE)
+      ((u64*)(data + piece.start))[word] = words[piece.origin + (i32)word];
+  }
+  tile.forEachRow([&](u32 row) {
+    Piece piece = pieces[row];
+    if (piece.first < piece.past)
+      storeEdges((u64*)(data + piece.start), words + piece.origin, piece.first, piece.past);
+  });
+}
+
+KERNEL(TILES_AT_ONCE) rowsWriteWithText(Job job) {
+  alignas(16) SHARED u64 words[TILE_WORDS];
+  alignas(16) SHARED Piece pieces[MOST_ROWS_WITH_TEXT];
+  Tile tile(job);
+  u32 usedWords = placePieces(tile, pieces);
+  clearWords(words, lesser(usedWords, TILE_WORDS));
+  syncBlock();
+  writeSlots<true>(tile, [&](u32 row) { return (u8*)(words + pieces[row].origin); });
+  // A string can start in the word that has the last null bits.
+  if (tile.band.items > 0 && tile.band.references > 0) syncBlock();
+  writeReferences(tile, words, pieces);
+  syncBlock();
+  if (tile.band.references > 0) storePieces(tile, words, pieces, usedWords);
+  else storeEvenTile(tile, words, [&](u32 row) { return pieces[row].start; });
+}
