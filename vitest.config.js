@@ -3,9 +3,13 @@ import { defineConfig } from "vitest/config";
 const chosen = process.env.COLFEED_DEVICE;
 /** The tests that differ on the test-only devices, since they run work in their own process. */
 const IN_PROCESS = {
-  warps: ["test/{csv-*,copies,file-properties,tables,user-kernels}.test.ts"],
+  warps: [
+    "test/{csv-*,copies,file-properties,tables,user-kernels}.test.ts",
+    "test/arrow-{read,damage,types}.test.ts",
+  ],
   late: [
     "test/{csv-files,copies,files,file-order,file-properties,memory-model,streams,tables,user-kernels}.test.ts",
+    "test/arrow-{read,types}.test.ts",
   ],
 };
 

@@ -12,6 +12,12 @@ struct Text {
   u32 length;
 };
 
+// A decimal128 without its point, in two's complement.
+struct Decimal128 {
+  u64 low;
+  i64 high;
+};
+
 struct ColumnBuffers {
   const void* values;
   const u8* validity; // Null if every row has a value.

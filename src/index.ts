@@ -1,3 +1,5 @@
+export { ArrowError } from "./arrow/faults.js";
+export { type ArrowInput, type ArrowOptions, type ArrowTable, fromArrow } from "./arrow/read.js";
 export {
   ColfeedError,
   CompileError,

@@ -33,7 +33,11 @@ template <class Body> INLINE void withType(u32 type, ColumnBuffers buffers, Body
   case TYPE_int8: return body(Integers<i64>{}, Column<i8>{buffers});
   case TYPE_int16: return body(Integers<i64>{}, Column<i16>{buffers});
   case TYPE_date32:
+  case TYPE_decimal32:
   case TYPE_int32: return body(Integers<i64>{}, Column<i32>{buffers});
+  case TYPE_timestamp:
+  case TYPE_duration:
+  case TYPE_decimal64:
   case TYPE_int64: return body(Integers<i64>{}, Column<i64>{buffers});
   case TYPE_uint8: return body(Integers<i64>{}, Column<u8>{buffers});
   case TYPE_uint16: return body(Integers<i64>{}, Column<u16>{buffers});
@@ -41,6 +45,8 @@ template <class Body> INLINE void withType(u32 type, ColumnBuffers buffers, Body
   case TYPE_uint64: return body(Integers<u64>{}, Column<u64>{buffers});
   case TYPE_float32: return body(Floats{}, Column<float>{buffers});
   case TYPE_float64: return body(Floats{}, Column<double>{buffers});
+  case TYPE_decimal128: return body(Decimals{}, Column<Decimal128>{buffers});
+  case TYPE_binary:
   case TYPE_utf8: return body(Texts{}, Column<Text>{buffers});
   }
 }

@@ -19,6 +19,28 @@ template <class Wide> struct Integers {
   }
 };
 
+INLINE bool isLess(Decimal128 a, Decimal128 b) {
+  return a.high != b.high ? a.high < b.high : a.low < b.low;
+}
+
+// The same for 128 bits, whose sum has 192.
+struct Decimals {
+  Decimal128 least = {~0ull, ~0ull >> 1}, greatest = {0, ~least.high};
+  u64 sumLow = 0, sumMiddle = 0, sumHigh = 0;
+
+  INLINE void add(Decimal128 value) {
+    merge({value, value, value.low, (u64)value.high, (u64)(value.high >> 63)});
+  }
+  INLINE void merge(Decimals other) {
+    if (isLess(other.least, least)) least = other.least;
+    if (isLess(greatest, other.greatest)) greatest = other.greatest;
+    sumLow += other.sumLow;
+    u64 middle = other.sumMiddle + (sumLow < other.sumLow);
+    sumMiddle += middle;
+    sumHigh += other.sumHigh + (middle < other.sumMiddle) + (sumMiddle < middle);
+  }
+};
+
 // The sum keeps what each addition rounds away, so it hardly depends on their order. Values that
 // could overflow it, infinities and NaN included, are scaled and summed apart.
 struct Floats {

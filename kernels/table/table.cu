@@ -1,3 +1,4 @@
 #include "cut.cu"
+#include "decode.cu"
 #include "stats.cu"
 #include "text.cu"

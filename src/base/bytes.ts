@@ -20,6 +20,22 @@ export interface ByteRange {
   readonly length: number;
 }
 
+/** Neighbouring items, in groups of at most `limit` bytes. A larger item is alone in its group. */
+export function* groupsOf<Item>(
+  items: readonly Item[],
+  bytesOf: (item: Item) => number,
+  limit: number,
+): Generator<Item[], void> {
+  for (let first = 0, past = 0; first < items.length; first = past) {
+    let bytes = bytesOf(items[past++] as Item);
+    for (; past < items.length; past++) {
+      bytes += bytesOf(items[past] as Item);
+      if (bytes > limit) break;
+    }
+    yield items.slice(first, past);
+  }
+}
+
 /** Cuts `total` bytes into consecutive ranges of `size`; the last may be shorter. */
 export function* rangesOf(total: number, size: number): Generator<ByteRange, void> {
   for (let offset = 0; offset < total; offset += size) {

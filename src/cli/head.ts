@@ -1,8 +1,12 @@
+import type { Data } from "apache-arrow";
 import type { Command } from "commander";
 import { excerpt } from "../base/text.js";
+import { typeInfo } from "../table/data-type.js";
 import type { Table } from "../table/table.js";
+import { valueAt } from "../table/values.js";
+import { cellText } from "./cells.js";
 import { csvCommand, type InputFlags, openTable, wholeNumber } from "./input.js";
-import { cellText, printGrid } from "./terminal.js";
+import { printGrid } from "./terminal.js";
 
 export function addHead(program: Command): void {
   csvCommand(program, "head")
@@ -17,13 +21,15 @@ export function addHead(program: Command): void {
 async function show(table: Table, count: number): Promise<void> {
   const { schema } = table;
   using first = await table.slice(0, Math.min(count, table.numRows));
-  const onHost = await first.toArrow();
-  const columns = schema.map((_, column) => onHost.getChildAt(column));
-  const rows = Array.from({ length: first.numRows }, (_, row) =>
-    schema.map(({ type }, column) => cellText(type, columns[column]?.get(row))),
+  const rows = (await first.toArrow()).batches.flatMap(({ numRows, data }) =>
+    Array.from({ length: numRows }, (_, row) =>
+      schema.map(({ type }, column) =>
+        cellText(type, valueAt(type, data.children[column] as Data, row)),
+      ),
+    ),
   );
   await printGrid(
     [schema.map(({ name }) => excerpt(name)), schema.map(({ type }) => type), ...rows],
-    schema.map(({ type }) => (type === "utf8" ? "left" : "right")),
+    schema.map(({ type }) => (typeInfo(type).kind === "text" ? "left" : "right")),
   );
 }

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { counted, printable } from "../base/text.js";
-import type { CsvTable } from "../csv/read.js";
-import { csvCommand, type InputFlags, openTable } from "./input.js";
+import { CsvTable } from "../csv/read.js";
+import { csvCommand, type InputFlags, type InputTable, openTable } from "./input.js";
 import { printGrid, printJson } from "./terminal.js";
 
 export function addSchema(program: Command): void {
@@ -14,21 +14,24 @@ export function addSchema(program: Command): void {
     });
 }
 
-async function show(table: CsvTable, asJson = false): Promise<void> {
-  const { dialect, numRows } = table;
+async function show(table: InputTable, asJson = false): Promise<void> {
+  const { numRows } = table;
+  const csv = table instanceof CsvTable ? table : undefined;
   const columns = table.schema.map((field, index) => ({
     ...field,
     nullCount: table.column(index).nullCount,
-    reason: table.typeReasons[index] as string,
+    reason: csv?.typeReasons[index],
   }));
   if (asJson) {
-    printJson({ dialect, numRows, columns });
+    const metadata = "metadata" in table ? Object.fromEntries(table.metadata) : undefined;
+    printJson({ dialect: csv?.dialect, metadata, numRows, columns });
     return;
   }
   const shape = `${counted(numRows, "row")}, ${counted(columns.length, "column")}`;
-  console.log(`${shape}, delimiter "${printable(dialect.delimiter)}"\n`);
-  const rows = columns.map(({ name, type, nullCount, reason }) => {
+  console.log(`${shape}, ${csv ? `delimiter "${printable(csv.dialect.delimiter)}"` : "Arrow"}\n`);
+  const rows = columns.map(({ name, type, nullCount, reason = "" }) => {
     return [printable(name), type, String(nullCount), reason];
   });
-  await printGrid([["name", "type", "nulls", "why"], ...rows], ["left", "left", "right", "left"]);
+  const heading = ["name", "type", "nulls", csv ? "why" : ""];
+  await printGrid([heading, ...rows], ["left", "left", "right", "left"]);
 }

@@ -1,8 +1,11 @@
 import type { Command } from "commander";
 import { excerpt } from "../base/text.js";
-import type { ColumnStats, Value } from "../table/stats.js";
+import type { DataType } from "../table/data-type.js";
+import type { ColumnStats } from "../table/stats.js";
+import type { Value } from "../table/values.js";
+import { cellText, specialText } from "./cells.js";
 import { csvCommand, type InputFlags, openTable } from "./input.js";
-import { cellText, dayText, printGrid, printJson } from "./terminal.js";
+import { printGrid, printJson } from "./terminal.js";
 
 export function addStats(program: Command): void {
   csvCommand(program, "stats")
@@ -17,12 +20,19 @@ export function addStats(program: Command): void {
 }
 
 function forJson({ min, max, mean, ...counts }: ColumnStats): object {
-  return { ...counts, min: jsonValue(min), max: jsonValue(max), mean: jsonValue(mean) };
+  const { type } = counts;
+  return {
+    ...counts,
+    min: jsonValue(type, min),
+    max: jsonValue(type, max),
+    mean: jsonValue(type, mean),
+  };
 }
 
 /** What a JSON number cannot hold exactly, or at all, becomes a string. */
-function jsonValue(value: Value | null): unknown {
-  if (value instanceof Date) return dayText(value);
+function jsonValue(type: DataType, value: Value | null): unknown {
+  const text = value === null ? undefined : specialText(type, value);
+  if (text !== undefined) return text;
   if (typeof value === "bigint") {
     return Number.isSafeInteger(Number(value)) ? Number(value) : String(value);
   }

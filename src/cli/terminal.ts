@@ -1,5 +1,4 @@
-import { excerpt, printable } from "../base/text.js";
-import type { DataType } from "../table/data-type.js";
+import { printable } from "../base/text.js";
 
 /** One line on standard error, which leaves standard output to the data. */
 export function note(message: string): void {
@@ -9,16 +8,6 @@ export function note(message: string): void {
 /** JSON.stringify leaves some characters as they are that can steer a terminal. */
 export function printJson(value: unknown): void {
   console.log(JSON.stringify(value, null, 2).split("\n").map(printable).join("\n"));
-}
-
-export function dayText(day: Date | number): string {
-  return new Date(day).toISOString().slice(0, 10);
-}
-
-export function cellText(type: DataType, value: unknown): string {
-  if (value === null) return "null";
-  if (type === "date32") return dayText(value as Date | number);
-  return Object.is(value, -0) ? "-0" : excerpt(String(value));
 }
 
 export type Alignment = "left" | "right";

@@ -13,7 +13,7 @@ import type { Scanner } from "./scanner.js";
 const BYTE_ORDER_MARK = Buffer.from("\uFEFF");
 
 export async function startOfText({ source, signal }: ReadContext): Promise<Place> {
-  const hasMark = BYTE_ORDER_MARK.equals(await source.peek(BYTE_ORDER_MARK.length, signal));
+  const hasMark = BYTE_ORDER_MARK.equals(await source.peek(0, BYTE_ORDER_MARK.length, signal));
   return { position: hasMark ? BYTE_ORDER_MARK.length : 0, line: 1 };
 }
 

@@ -1,11 +1,8 @@
-import { isUint8Array } from "node:util/types";
 import { UsageError } from "../base/errors.js";
-import { pathOf } from "../io/file-errors.js";
-import { openFileSource } from "../io/file-source.js";
-import { type ByteSource, memorySource } from "../io/source.js";
+import { planSource } from "../io/plan-source.js";
 import type { DeviceBuffer, PinnedBuffer } from "../memory/buffer.js";
 import type { Work } from "../memory/calls.js";
-import { Handle, placeOf } from "../memory/handle.js";
+import { Handle } from "../memory/handle.js";
 import { defaultDevice, runtimeOf } from "../memory/open.js";
 import type { Access } from "../memory/ordering.js";
 import type { Runtime } from "../memory/runtime.js";
@@ -47,6 +44,9 @@ export async function readCsv(input: CsvInput, options: CsvOptions = {}): Promis
     (input instanceof Handle ? input.runtime : (await defaultDevice()).runtime);
   const plan = (access: Access): Work<CsvTable> => {
     const open = planSource(runtime, access, input, options.name);
+    if (!open) {
+      throw new UsageError("readCsv takes a path, a local file URL, a Uint8Array or a buffer");
+    }
     return async (signal) => {
       await using source = await open(signal);
       const kernels = await runtime.kernels(CSV_MODULE);
@@ -62,23 +62,6 @@ export async function readCsv(input: CsvInput, options: CsvOptions = {}): Promis
     };
   };
   return runtime.calls.run(options, plan, CSV_OPTIONS);
-}
-
-function planSource(
-  runtime: Runtime,
-  access: Access,
-  input: CsvInput,
-  name: string | undefined,
-): Work<ByteSource> {
-  if (input instanceof Handle || isUint8Array(input)) {
-    const place = placeOf(runtime, input);
-    access.add(place, "read");
-    const unnamed = place.isOrdinary || place.isPinned ? "<bytes>" : "<device buffer>";
-    return async () => memorySource(runtime, name ?? unnamed, place);
-  }
-  const path = pathOf(input);
-  if (path !== undefined) return (signal) => openFileSource(runtime, path, signal);
-  throw new UsageError("readCsv takes a path, a local file URL, a Uint8Array or a buffer");
 }
 
 async function readTable(context: ReadContext, { onProgress }: CsvOptions): Promise<CsvTable> {

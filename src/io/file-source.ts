@@ -3,7 +3,7 @@ import { Socket } from "node:net";
 import { addAbortSignal } from "node:stream";
 import { buffer } from "node:stream/consumers";
 import { promisify } from "node:util";
-import { KiB } from "../base/bytes.js";
+import { GiB, KiB } from "../base/bytes.js";
 import { ParallelCopy } from "../memory/copy/parallel.js";
 import { PAST_THE_END } from "../memory/copy/piece-board.js";
 import { HostRange } from "../memory/handle.js";
@@ -54,9 +54,15 @@ function largeFile(runtime: Runtime, file: Descriptor): ReadableSource {
   return {
     name: path,
     size,
-    async peek(length) {
-      const front = await onFile(path, "read", read(fd, new Uint8Array(length), 0, length, 0));
-      return front.buffer.subarray(0, front.bytesRead);
+    async peek(position, length) {
+      const bytes = Buffer.allocUnsafeSlow(Math.min(length, size - position));
+      for (let done = 0; done < bytes.length; ) {
+        const reading = read(fd, bytes, done, Math.min(bytes.length - done, GiB), position + done);
+        const { bytesRead } = await onFile(path, "read", reading);
+        if (bytesRead === 0) throw changedError(path);
+        done += bytesRead;
+      }
+      return bytes;
     },
     read: (destination, position, signal) => reader.copy(destination.span, position, signal),
     async checkUnchanged() {

@@ -9,8 +9,8 @@ interface Source extends AsyncDisposable {
   /** For messages. */
   readonly name: string;
   readonly size: number;
-  /** The first bytes, on the host; fewer if the source is shorter. */
-  peek(length: number, signal: AbortSignal): Promise<Uint8Array>;
+  /** Some bytes, on the host; fewer if the source ends sooner. */
+  peek(position: number, length: number, signal: AbortSignal): Promise<Uint8Array>;
   /** Throws if two reads of the same range may have differed. */
   checkUnchanged(): Promise<void>;
 }
@@ -34,7 +34,7 @@ export function hostSource(runtime: Runtime, name: string, range: HostRange): Re
   return {
     name,
     size: range.byteLength,
-    peek: async (length) => range.bytes.subarray(0, length),
+    peek: async (position, length) => range.bytes.subarray(position, position + length),
     read: (destination, position, signal) => array.copy(destination.span, position, signal),
     checkUnchanged: async () => {},
     [Symbol.asyncDispose]: async () => array[Symbol.dispose](),
@@ -49,7 +49,8 @@ export function memorySource(runtime: Runtime, name: string, place: Place): Byte
   const source: Source = {
     name,
     size,
-    peek: (length, signal) => download(runtime, place.part(0, Math.min(length, size)), signal),
+    peek: (position, length, signal) =>
+      download(runtime, place.part(position, Math.min(length, size - position)), signal),
     checkUnchanged: async () => {},
     [Symbol.asyncDispose]: async () => buffer?.dispose(),
   };

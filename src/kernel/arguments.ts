@@ -33,8 +33,9 @@ export function bind(
   if (span.isOrdinary || (span.isPinned && !runtime.backend.kernelsReachPinned)) {
     throw new UsageError("a kernel cannot reach this memory: upload it first");
   }
-  if (span.address % parameter.size !== 0) {
-    throw new UsageError(`the buffer must start on a multiple of ${parameter.size} bytes`);
+  const alignment = parameter.kind === "int" ? Math.min(parameter.size, 8) : parameter.size;
+  if (span.address % alignment !== 0) {
+    throw new UsageError(`the buffer must start on a multiple of ${alignment} bytes`);
   }
   access.add(span, parameter.shape === "input" ? "read" : "update");
   return span;
@@ -51,8 +52,9 @@ function encodeValue(parameter: Parameter, value: unknown): Argument {
     const isWhole = typeof value === "bigint" || Number.isSafeInteger(value);
     const whole = value as number | bigint;
     if (isWhole && whole < 2 ** bits && whole >= (kind === "int" ? -(2 ** bits) : 0)) {
-      if (typeof whole === "number" && whole >= 0) return whole;
-      return new Uint8Array(BigInt64Array.of(BigInt(whole)).buffer);
+      if (typeof whole === "number" && whole >= 0 && size <= 8) return whole;
+      const words = BigInt64Array.of(BigInt(whole), BigInt(whole) >> 64n);
+      return new Uint8Array(words.buffer, 0, Math.max(size, 8));
     }
   }
   throw new UsageError(`expected ${elementName(parameter)}, not ${shown(value)}`);

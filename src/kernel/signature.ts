@@ -29,5 +29,6 @@ export function signatureHeader(): string {
 /** The element's type, in the words of a table's types. */
 export function elementName({ kind, size }: Pick<Parameter, "kind" | "size">): string {
   if (kind === "text") return "utf8";
+  if (kind === "int" && size === 16) return "decimal128";
   return kind === "bool" ? kind : `${kind}${8 * size}`;
 }

@@ -45,9 +45,13 @@ class SharedSchema extends arrow.Schema {
   }
 }
 
-export function toArrowSchema(schema: Schema): arrow.Schema {
+export function toArrowSchema(
+  schema: Schema,
+  metadata?: ReadonlyMap<string, string>,
+): arrow.Schema {
   return new SharedSchema(
     schema.map(({ name, type }) => new arrow.Field(name, toArrowType(type), true)),
+    new Map(metadata),
   );
 }
 

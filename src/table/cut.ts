@@ -3,6 +3,7 @@ import { NONE } from "../device/kernels/record.js";
 import { DeviceBuffer } from "../memory/buffer.js";
 import type { Span } from "../memory/pool/allocation.js";
 import type { Runtime } from "../memory/runtime.js";
+import { ownedBy, spansOf } from "./chunks.js";
 import { typeInfo } from "./data-type.js";
 import { type Moved, Moves, type Room } from "./moves.js";
 import {
@@ -12,6 +13,7 @@ import {
   type Field,
   MOST_TEXT_BYTES,
 } from "./types.js";
+import { findBadText } from "./utf8.js";
 
 /** A range of a column's rows. */
 export interface Cut {
@@ -19,7 +21,15 @@ export interface Cut {
   readonly buffers: ColumnBuffers<Span>;
   readonly start: number;
   readonly length: number;
+  /** The bit of the bitmaps that belongs to row 0, if it is not the first. */
+  readonly firstBit?: number;
 }
+
+/** The error for a bad row of a cut. `problem` takes what the row is called. */
+export type Blame<Of> = (cut: Of, row: number, problem: (row: string) => string) => Error;
+
+const blameCaller: Blame<Cut> = ({ field, start }, row, problem) =>
+  columnError(field, problem(`row ${start + row}`));
 
 interface Planned {
   readonly room: Room;
@@ -30,9 +40,13 @@ interface Planned {
  * Makes a chunk of each range. Values and text are shared with the source; bitmaps and offsets are
  * rebuilt, so that every chunk starts at the front of its buffers.
  */
-export async function cutChunks(runtime: Runtime, cuts: readonly Cut[]): Promise<ColumnChunk[]> {
+export async function cutChunks<Of extends Cut>(
+  runtime: Runtime,
+  cuts: readonly Of[],
+  blame: Blame<Of> = blameCaller,
+): Promise<ColumnChunk[]> {
   const moves = new Moves();
-  const makers = cuts.map((cut) => planCut(runtime, moves, cut));
+  const makers = cuts.map((cut) => planCut(runtime, moves, cut, blame));
   await using stream = runtime.stream();
   using moved = moves.enqueue(runtime, stream);
   moved.bits.bringBack(stream);
@@ -44,20 +58,52 @@ export async function cutChunks(runtime: Runtime, cuts: readonly Cut[]): Promise
   return chunks;
 }
 
-function planCut(
+/** Like `cutChunks`, for buffers that colfeed did not write, whose text may not be UTF-8. */
+export async function cutForeignChunks<Of extends Cut>(
+  runtime: Runtime,
+  cuts: readonly Of[],
+  blame: Blame<Of> = blameCaller,
+): Promise<ColumnChunk[]> {
+  using made = new Scope();
+  const chunks = (await cutChunks(runtime, cuts, blame)).map((chunk) => ownedBy(made, chunk));
+  const texts = cuts.flatMap((cut, index) =>
+    cut.field.type === "utf8" ? { ...spansOf(chunks[index] as ColumnChunk), cut } : [],
+  );
+  const [bad] = await findBadText(runtime, texts);
+  if (bad) throw blame(bad.chunk.cut, bad.row, (row) => `the text of ${row} is not valid UTF-8`);
+  made.move();
+  return chunks;
+}
+
+function planCut<Of extends Cut>(
   runtime: Runtime,
   moves: Moves,
-  { field, buffers, start, length }: Cut,
+  cut: Of,
+  blame: Blame<Of>,
 ): (moved: Moved, made: Scope) => ColumnChunk {
-  const rows = { toRow: 0, fromRow: start, count: length };
+  const { field, buffers, start, length, firstBit = 0 } = cut;
   const planBits = (from: Span): Planned => {
     const room = moves.roomForBits(length);
-    return { room, move: moves.addBits({ ...rows, to: room, from }) };
+    return {
+      room,
+      move: moves.addBits({ to: room, toRow: 0, from, fromRow: firstBit + start, count: length }),
+    };
   };
   const planOffsets = (from: Span): Planned => {
     const room = moves.roomForOffsets(length);
     const textBytes = Math.min(buffers.values.byteLength, MOST_TEXT_BYTES);
-    return { room, move: moves.addOffsets({ ...rows, to: room, from, base: 0, textBytes }) };
+    return {
+      room,
+      move: moves.addOffsets({
+        to: room,
+        toRow: 0,
+        from,
+        fromRow: start,
+        count: length,
+        base: 0,
+        textBytes,
+      }),
+    };
   };
   const validity = buffers.validity && planBits(buffers.validity);
   const offsets = buffers.offsets && planOffsets(buffers.offsets);
@@ -69,8 +115,11 @@ function planCut(
     if (offsets) {
       const result = moved.offsets.read(offsets.move);
       if (result.badRow !== NONE) {
-        const row = start + result.badRow;
-        throw columnError(field, `the offsets of row ${row} go backwards or leave the values`);
+        throw blame(
+          cut,
+          result.badRow,
+          (row) => `the offsets of ${row} go backwards or leave the values`,
+        );
       }
       ({ first, last } = result);
     }

@@ -1,6 +1,5 @@
 import { rangesOf } from "../base/bytes.js";
 import { requireInteger, requireKnownOptions, shown, UsageError } from "../base/errors.js";
-import { Scope } from "../base/lifetime.js";
 import { counted } from "../base/text.js";
 import { DeviceBuffer } from "../memory/buffer.js";
 import { CALL_OPTIONS, type CallOptions, type Work } from "../memory/calls.js";
@@ -8,19 +7,18 @@ import { spanOf } from "../memory/handle.js";
 import type { Access } from "../memory/ordering.js";
 import type { Span } from "../memory/pool/allocation.js";
 import type { Runtime } from "../memory/runtime.js";
-import { holdChunk, isColumn, ownedBy, spansOf } from "./chunks.js";
-import { type Cut, cutChunks } from "./cut.js";
+import { holdChunk, isColumn } from "./chunks.js";
+import { cutForeignChunks } from "./cut.js";
 import { typeInfo } from "./data-type.js";
 import { Table } from "./table.js";
 import {
   type ColumnBuffers,
-  type ColumnChunk,
   columnError,
   type Field,
+  mostBatchRows,
   requireDistinctNames,
   requireField,
 } from "./types.js";
-import { findBadText } from "./utf8.js";
 
 export interface BufferColumn extends Field, ColumnBuffers {}
 
@@ -32,8 +30,6 @@ export interface FromBuffersOptions extends CallOptions {
 const OPTIONS = [...CALL_OPTIONS, "numRows"];
 const FIELDS = ["name", "type", "values", "validity", "offsets"];
 const CONTIGUOUS_FIELDS = [...FIELDS, "length", "nullCount", "chunks", "dispose"];
-/** This keeps each buffer of a batch under Arrow's 2 GiB. */
-const BATCH_ROWS = 2 ** 27;
 
 /** A table of buffers in Arrow's layout. It shares their values, and the caller keeps the buffers. */
 export function tableFromBuffers(
@@ -114,28 +110,15 @@ async function build(
   columns: (Field & ColumnBuffers<Span>)[],
   numRows: number,
 ): Promise<Table> {
-  const ranges = [...rangesOf(numRows, BATCH_ROWS)];
+  const ranges = [...rangesOf(numRows, mostBatchRows(columns))];
   const cuts = ranges.flatMap(({ offset, length }) =>
     columns.map((column) => ({ field: column, buffers: column, start: offset, length })),
   );
-  using made = new Scope();
-  const chunks = (await cutChunks(runtime, cuts)).map((chunk) => ownedBy(made, chunk));
-  await requireUtf8(runtime, cuts, chunks);
-  made.move();
+  const chunks = await cutForeignChunks(runtime, cuts);
   const schema = columns.map(({ name, type }) => ({ name, type }));
   const batches = ranges.map(({ length }) => ({
     numRows: length,
     columns: chunks.splice(0, columns.length),
   }));
   return new Table(runtime, schema, batches);
-}
-
-async function requireUtf8(runtime: Runtime, cuts: Cut[], chunks: ColumnChunk[]): Promise<void> {
-  const texts = cuts.flatMap((cut, index) =>
-    cut.field.type === "utf8" ? { ...spansOf(chunks[index] as ColumnChunk), cut } : [],
-  );
-  const [bad] = await findBadText(runtime, texts);
-  if (!bad) return;
-  const { field, start } = bad.chunk.cut;
-  throw columnError(field, `the text of row ${start + bad.row} is not valid UTF-8`);
 }

@@ -1,16 +1,29 @@
 import { AsyncByteQueue, RecordBatchFileWriter, RecordBatchStreamWriter } from "apache-arrow";
+import { GiB, groupsOf, rangesOf } from "../base/bytes.js";
 import { downloadBatches, toArrowSchema } from "./arrow.js";
 import { spansOf } from "./chunks.js";
 import type { Table } from "./table.js";
+import { columnError } from "./types.js";
 
 export type IpcFormat = "file" | "stream";
 
+/** Node miscounts or refuses a write of 2 GiB. */
+const MOST_WRITE_BYTES = GiB;
+/** apache-arrow pads a buffer's length in 32 bits. */
+const MOST_BUFFER_BYTES = 2 * GiB - 8;
+
 /** The writers' own queue takes any amount; this one is emptied after each batch. */
 class Collector extends AsyncByteQueue {
-  readonly pending: Uint8Array[] = [];
+  readonly #pending: Uint8Array[] = [];
 
   override write(bytes: Uint8Array): void {
-    this.pending.push(bytes);
+    for (const { offset, length } of rangesOf(bytes.length, MOST_WRITE_BYTES)) {
+      this.#pending.push(bytes.subarray(offset, offset + length));
+    }
+  }
+
+  drain(): Iterable<Uint8Array[]> {
+    return groupsOf(this.#pending.splice(0), ({ length }) => length, MOST_WRITE_BYTES);
   }
 }
 
@@ -19,17 +32,22 @@ export async function* encodeIpc(
   table: Table,
   format: IpcFormat,
   signal: AbortSignal,
+  metadata?: ReadonlyMap<string, string>,
 ): AsyncGenerator<Uint8Array[]> {
-  const schema = toArrowSchema(table.schema);
+  const schema = toArrowSchema(table.schema, metadata);
   const sink = new Collector();
   const writer = format === "file" ? new RecordBatchFileWriter() : new RecordBatchStreamWriter();
   writer.reset(sink, schema);
   for (const { numRows, columns } of table.batches) {
+    const tooLong =
+      table.schema[columns.findIndex(({ values }) => values.byteLength > MOST_BUFFER_BYTES)];
+    if (tooLong)
+      throw columnError(tooLong, "one batch has too much text to write: slice the table");
     const batch = { numRows, columns: columns.map(spansOf) };
     const [onHost] = await downloadBatches(table.runtime, schema, [batch], signal);
     writer.write(onHost);
-    yield sink.pending.splice(0);
+    yield* sink.drain();
   }
   writer.finish();
-  yield sink.pending.splice(0);
+  yield* sink.drain();
 }

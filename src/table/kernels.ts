@@ -6,7 +6,7 @@ import type { RecordArray } from "../memory/record-array.js";
 import type { Runtime } from "../memory/runtime.js";
 import { ELEMENTS, type Family } from "./data-type.js";
 
-export const SUMMARY_BYTES = 40;
+export const SUMMARY_BYTES = 56;
 
 export const TYPE_CODES = codesOf(Object.keys(ELEMENTS) as Family[]);
 
@@ -30,16 +30,50 @@ export const STATS_JOB = new KernelRecord(
   ["type", "count", "textBytes"],
   ["values", "validity", "offsets"],
 );
+export const REBASE_JOB = new KernelRecord("RebaseJob", ["count", "size"], ["to", "from", "base"]);
+/** A buffer that views point into. */
+export const VIEWED = new KernelRecord("Viewed", ["length"], ["bytes"]);
+/**
+ * `keys` are indices into the dictionary that `entries` holds. Without `keySize` they are views, and
+ * `entries` lists their buffers. `valueSize` is 0 for bits.
+ */
+export const EXPAND_JOB = new KernelRecord(
+  "ExpandJob",
+  ["count", "firstBit", "keySize", "entryCount", "valueSize", "badRow"],
+  ["keys", "validity", "entries", "entryValidity", "entryOffsets", "to", "toValidity", "toOffsets"],
+);
+/** The text that one part of a job makes, and where that goes. */
+export const EXPAND_PART = new KernelRecord("ExpandPart", ["textBytes", "start"]);
+
+const RECORDS = [
+  BITS_JOB,
+  OFFSETS_JOB,
+  TEXT_JOB,
+  STATS_JOB,
+  REBASE_JOB,
+  VIEWED,
+  EXPAND_JOB,
+  EXPAND_PART,
+];
 
 export const TABLE_MODULE = shippedModule(
   "table",
-  ["tableMoveBits", "tableMoveOffsets", "tableCheckText", "tableSummarize", "tableMergeSummaries"],
+  [
+    "tableMoveBits",
+    "tableMoveOffsets",
+    "tableCheckText",
+    "tableSummarize",
+    "tableMergeSummaries",
+    "tableRebaseOffsets",
+    "tableMeasureKeys",
+    "tableExpandKeys",
+  ],
   () => ({
     "contract.h": [
       '#include "../lanes.h"\n',
       declareConstants("", { SUMMARY_BYTES }),
       declareConstants("TYPE_", TYPE_CODES),
-      ...[BITS_JOB, OFFSETS_JOB, TEXT_JOB, STATS_JOB].map((job) => job.declaration()),
+      ...RECORDS.map((record) => record.declaration()),
     ].join(""),
   }),
 );

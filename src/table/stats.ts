@@ -12,9 +12,7 @@ import {
   TYPE_CODES,
 } from "./kernels.js";
 import type { Column, ColumnChunk, Field } from "./types.js";
-
-/** A bigint for the 64-bit integers, a Date for date32, and else the type that one would expect. */
-export type Value = number | bigint | boolean | string | Date;
+import { integerAt, integerValue, textValue, type Value } from "./values.js";
 
 export interface ColumnStats extends Field {
   /** The rows that are not null. */
@@ -23,14 +21,13 @@ export interface ColumnStats extends Field {
   /** Null without values. NaN counts only if every value is NaN. Text is ordered by code point. */
   readonly min: Value | null;
   readonly max: Value | null;
-  /** Null without values, and for text and dates. For bool, the share that is true. */
+  /** Null without values, and for text, binary, dates and timestamps. For bool, the share that is true. */
   readonly mean: number | null;
 }
 
 type Summary = Pick<ColumnStats, "min" | "max" | "mean">;
 
 const NO_VALUES: Summary = { min: null, max: null, mean: null };
-const MS_PER_DAY = 86_400_000;
 
 /** Every column has the same number of chunks. */
 export async function computeStats(
@@ -40,18 +37,18 @@ export async function computeStats(
 ): Promise<ColumnStats[]> {
   const slots = await summarize(runtime, columns, signal);
   const extremes = columns.map((column, index) =>
-    column.type === "utf8" ? locateTexts(column, slots[index]) : [],
+    typeInfo(column.type).kind === "text" ? locateTexts(column, slots[index]) : [],
   );
   const onHost = await downloadAll(runtime, extremes.flat(), signal);
-  const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
 
   return columns.map((column, index) => {
     const { name, type, length, nullCount } = column;
     const count = length - nullCount;
     const slot = slots[index];
     let summary = NO_VALUES;
-    if (type === "utf8") {
-      const texts = extremes[index]?.map((text) => decoder.decode(onHost.get(text))) ?? [];
+    if (typeInfo(type).kind === "text") {
+      const texts =
+        extremes[index]?.map((text) => textValue(type, onHost.get(text) as Uint8Array)) ?? [];
       summary = { min: texts[0] ?? null, max: texts[1] ?? null, mean: null };
     } else if (slot && count > 0) {
       const read = typeInfo(type).kind === "float" ? readFloats : readIntegers;
@@ -100,15 +97,16 @@ async function summarize(
 }
 
 function readIntegers(slot: DataView, count: number, { type }: Field): Summary {
-  const word = (index: number): bigint =>
-    type === "uint64" ? slot.getBigUint64(8 * index, true) : slot.getBigInt64(8 * index, true);
-  const value = (index: number): Value => {
-    if (type === "bool") return word(index) === 1n;
-    if (type === "date32") return new Date(Number(word(index)) * MS_PER_DAY);
-    return typeInfo(type).size === 8 ? word(index) : Number(word(index));
+  const { family, kind, size, scale = 0 } = typeInfo(type);
+  const width = Math.max(size, 8);
+  const integer = (at: number, bytes: number): bigint =>
+    integerAt(slot, at, bytes, kind !== "uint");
+  const sum = Number(`${integer(2 * width, width + 8)}e${-scale}`);
+  return {
+    min: integerValue(type, integer(0, width)),
+    max: integerValue(type, integer(width, width)),
+    mean: family === "date32" || family === "timestamp" ? null : sum / count,
   };
-  const sum = (word(3) << 64n) + slot.getBigUint64(16, true);
-  return { min: value(0), max: value(1), mean: type === "date32" ? null : Number(sum) / count };
 }
 
 function readFloats(slot: DataView, count: number): Summary {

@@ -42,6 +42,11 @@ export interface Column<Memory = DeviceBuffer> extends Field {
   readonly chunks: readonly ColumnChunk<Memory>[];
 }
 
+/** This keeps each buffer of a batch, its text aside, well under Arrow's 2 GiB. */
+export function mostBatchRows(schema: Schema): number {
+  return 2 ** 30 / schema.reduce((widest, { type }) => Math.max(widest, typeInfo(type).size), 8);
+}
+
 export function requireDistinctNames(schema: Schema): void {
   const seen = new Set<string>();
   for (const { name } of schema) {

@@ -6,13 +6,23 @@ function bitAt(bits, index) {
   return (bits[index >> 3] >> (index & 7)) % 2 === 1;
 }
 
+function unscaledAt({ values, stride }, row) {
+  const words = values.subarray(row * stride, (row + 1) * stride);
+  return BigInt.asIntN(
+    32 * stride,
+    words.reduceRight((high, word) => (high << 32n) | BigInt(word), 0n),
+  );
+}
+
 // From the raw buffers, because Arrow's getters drop a leading U+FEFF and turn dates into times.
 function cellsOf(data, type) {
   return Array.from({ length: data.length }, (_, row) => {
     if (data.nullCount > 0 && !bitAt(data.nullBitmap, row)) return null;
     if (type === "bool") return bitAt(data.values, row);
-    if (type !== "utf8") return data.values[row];
-    return decoder.decode(data.values.subarray(data.valueOffsets[row], data.valueOffsets[row + 1]));
+    if (type.startsWith("decimal")) return unscaledAt(data, row);
+    if (!data.valueOffsets) return data.values[row];
+    const bytes = data.values.subarray(data.valueOffsets[row], data.valueOffsets[row + 1]);
+    return type === "utf8" ? decoder.decode(bytes) : bytes;
   });
 }
 
