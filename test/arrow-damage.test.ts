@@ -1,13 +1,12 @@
 import * as arrow from "apache-arrow";
 import { Footer } from "apache-arrow/fb/footer";
-import { Message } from "apache-arrow/fb/message";
-import { RecordBatch } from "apache-arrow/fb/record-batch";
+import { Schema } from "apache-arrow/fb/schema";
 import fc from "fast-check";
 import { ByteBuffer } from "flatbuffers";
 import { expect, test } from "vitest";
 import { ArrowError } from "#colfeed/index.js";
 import { runs } from "./support/arbitraries.js";
-import { fixture, readColumns } from "./support/arrow.js";
+import { fixture, readColumns, streamWith } from "./support/arrow.js";
 import { expectNothingInUse, openTestDevice, useDevice } from "./support/device.js";
 
 const shared = useDevice();
@@ -93,7 +92,7 @@ const view = (...words) => ({
 const codes = (Index) => new arrow.Dictionary(new arrow.Utf8(), new Index());
 
 test.each([
-  [new arrow.Utf8(), offsets(0, 2, 1), "the offsets of row 3 go backwards"],
+  [new arrow.Utf8(), offsets(0, 0, -1), "the offsets of row 3 go backwards"],
   [new arrow.Utf8(), offsets(0, 2, 99), "the offsets of row 3"],
   [new arrow.LargeUtf8(), wide(0n, 1n, 2n ** 32n + 2n), "the offsets of row 3"],
   [
@@ -148,22 +147,6 @@ test("a table's buffer that is too short", async () => {
   );
 });
 
-/** A stream of one int64 column with a null, after `change` has written to its batch's metadata. */
-function streamWith(change, vector = arrow.vectorFromArray([1n, null, 3n])) {
-  const bytes = Buffer.from(arrow.tableToIPC(new arrow.Table({ x: vector })));
-  const buffer = new ByteBuffer(bytes.subarray(8 + bytes.readInt32LE(4) + 8));
-  const batch = Message.getRootAsMessage(buffer).header(new RecordBatch());
-  const field = (table, slot) => table.bb_pos + buffer.__offset(table.bb_pos, slot);
-  const at = {
-    length: field(batch, 4),
-    node: batch.nodes(0).bb_pos,
-    buffers: batch.buffers(0)?.bb_pos,
-  };
-  for (const [position, value] of change(at))
-    buffer[typeof value === "bigint" ? "writeInt64" : "writeInt32"](position, value);
-  return bytes;
-}
-
 test.each([
   [
     ({ length }) => [[length, 2n]],
@@ -200,7 +183,7 @@ test("a batch of nothing but nulls cannot claim any length", async () => {
     [node, 2n ** 30n],
   ];
   await expectRefusal(
-    streamWith(change, arrow.vectorFromArray([null])),
+    streamWith(change, arrow.vectorFromArray([null], new arrow.Null())),
     "rows of nothing but nulls",
   );
 });
@@ -221,7 +204,6 @@ test("no rows are passed over", async () => {
 });
 
 test("big-endian data is refused", async () => {
-  const { Schema } = await import("apache-arrow/fb/schema");
   const { addEndianness } = Schema;
   Schema.addEndianness = (builder) => addEndianness(builder, 1);
   const bytes = arrow.tableToIPC(arrow.tableFromArrays({ x: Int32Array.of(1) }));

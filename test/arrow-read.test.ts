@@ -7,7 +7,15 @@ import { compressFrameSync } from "lz4-napi";
 import { describe, expect, test } from "vitest";
 import { ArrowError, fromArrow, OutOfMemoryError, UsageError } from "#colfeed/index.js";
 import { runs } from "./support/arbitraries.js";
-import { fixture, fixturePath, readColumns, sliced, TEXTS, TYPES } from "./support/arrow.js";
+import {
+  fixture,
+  fixturePath,
+  readColumns,
+  sliced,
+  streamWith,
+  TEXTS,
+  TYPES,
+} from "./support/arrow.js";
 import {
   deviceName,
   expectNothingInUse,
@@ -101,24 +109,19 @@ describe("files", () => {
   );
 
   test.skipIf(isSlow)("a batch may lie beyond 4 GiB", async () => {
-    const stream = (...values) =>
-      arrow.tableToIPC(arrow.tableFromArrays({ x: Int32Array.from(values) }));
+    const whole = streamWith(() => []);
+    const batchStart = 8 + whole.readInt32LE(4);
+    const bodyStart = batchStart + 8 + whole.readInt32LE(batchStart + 4);
     // A body may be longer than its buffers, and that of a batch without rows is not read.
-    const [schemaAndEnd, full] = [
-      arrow.tableToIPC(new arrow.Table(arrow.tableFromIPC(stream(7)).schema)),
-      stream(7, 8),
-    ];
-    const schemaBytes = schemaAndEnd.length - 8;
-    const padded = Buffer.from(stream(...Array(0x1238 / 4).fill(0)));
-    const bodyStart = padded.length - 8 - 0x1238;
-    const front = padded.subarray(0, bodyStart);
-    const field = (value) => Buffer.from(BigInt64Array.of(value).buffer);
-    front.set(field(2n ** 32n), front.indexOf(field(0x1238n)));
-    for (let at; (at = front.indexOf(field(0x1238n / 4n))) >= 0; ) front.set(field(0n), at);
-    const path = scratchFile(front);
+    const padded = streamWith(({ bodyLength, length, node }) => [
+      [bodyLength, 2n ** 32n],
+      [length, 0n],
+      [node, 0n],
+    ]);
+    const path = scratchFile(padded.subarray(0, bodyStart));
     fs.truncateSync(path, bodyStart + 2 ** 32);
-    fs.appendFileSync(path, full.subarray(schemaBytes));
-    expect(await valuesIn(path)).toEqual([[7, 8]]);
+    fs.appendFileSync(path, whole.subarray(batchStart));
+    expect(await valuesIn(path)).toEqual([[1n, null, 3n]]);
   });
 });
 
@@ -157,7 +160,7 @@ describe("tables on the host", () => {
       fc.record({
         type: fc
           .constantFrom(undefined, flechette.uint16(), flechette.int32())
-          .map((index) => (index ? flechette.dictionary(type, index) : type)),
+          .map((index) => (index ? flechette.dictionary({ ...type }, index) : type)),
         values: fc.array(fc.option(value), { minLength: rows, maxLength: rows }),
         maxBatchRows: fc.integer({ min: 5, max: 400 }),
       }),

@@ -13,9 +13,15 @@ struct alignas(8) SummarySlot {
   }
 };
 
+// Outside the template, since each of its forms would have a tile of its own.
+INLINE SummarySlot* blockSlots() {
+  SHARED SummarySlot slots[BLOCK_SIZE];
+  return slots;
+}
+
 // Merges the summaries of all the block's lanes into `result`.
 template <class Summary> INLINE void mergeBlock(Summary own, SummarySlot& result) {
-  SHARED SummarySlot slots[BLOCK_SIZE];
+  SummarySlot* slots = blockSlots();
   u32 lane = laneInBlock();
   for (u32 distance = BLOCK_SIZE / 2; distance > 0; distance /= 2) {
     if (lane >= distance && lane < 2 * distance) slots[lane].as<Summary>() = own;

@@ -1,4 +1,8 @@
 import { readFileSync } from "node:fs";
+import * as arrow from "apache-arrow";
+import { Message } from "apache-arrow/fb/message";
+import { RecordBatch } from "apache-arrow/fb/record-batch";
+import { ByteBuffer } from "flatbuffers";
 import { fromArrow } from "#colfeed/index.js";
 import { encodeIpc } from "#colfeed/table/ipc.js";
 import { root } from "./command.js";
@@ -43,4 +47,22 @@ export async function ipcOf(table, format, metadata) {
   for await (const group of encodeIpc(table, format, new AbortController().signal, metadata))
     parts.push(...group);
   return new Uint8Array(Buffer.concat(parts));
+}
+
+/** A stream of one int64 column with a null, after `change` has written to its batch's metadata. */
+export function streamWith(change, vector = arrow.vectorFromArray([1n, null, 3n])) {
+  const bytes = Buffer.from(arrow.tableToIPC(new arrow.Table({ x: vector })));
+  const buffer = new ByteBuffer(bytes.subarray(8 + bytes.readInt32LE(4) + 8));
+  const message = Message.getRootAsMessage(buffer);
+  const batch = message.header(new RecordBatch());
+  const field = (table, slot) => table.bb_pos + buffer.__offset(table.bb_pos, slot);
+  const at = {
+    bodyLength: field(message, 10),
+    length: field(batch, 4),
+    node: batch.nodes(0).bb_pos,
+    buffers: batch.buffers(0)?.bb_pos,
+  };
+  for (const [position, value] of change(at))
+    buffer[typeof value === "bigint" ? "writeInt64" : "writeInt32"](position, value);
+  return bytes;
 }
