@@ -5,7 +5,7 @@ import { enqueueFill, ZEROS } from "../memory/copy/fill.js";
 import type { Span } from "../memory/pool/allocation.js";
 import { alignChunks, type Chunked, canJoin, joinColumns } from "../table/align.js";
 import { ownedBy, shareChunk, spansOf } from "../table/chunks.js";
-import { cutForeignChunks } from "../table/cut.js";
+import { allOwnedBy, cutForeignChunks } from "../table/cut.js";
 import type { ColumnBuffers, ColumnChunk, RecordBatch } from "../table/types.js";
 import {
   type ArrowColumn,
@@ -83,7 +83,7 @@ async function buildChunks(
   const chunks = await cutForeignChunks(runtime, cuts, ({ placed }, row, problem) =>
     rowFault(placed, row, problem),
   );
-  for (const chunk of chunks) ownedBy(owner, chunk);
+  allOwnedBy(owner, chunks);
   for (const [index, placed] of arrays.entries())
     checkNulls(placed, chunks[index] as ColumnChunk, entries);
 

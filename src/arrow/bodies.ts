@@ -5,7 +5,7 @@ import type { ReadableSource } from "../io/source.js";
 import { copyOrdinary } from "../memory/copy/host-array.js";
 import { HostRange } from "../memory/handle.js";
 import { type Slot, SMALLER_BATCHES } from "./arrays.js";
-import { type Codec, DECOMPRESS, decompress, type Frame, LIMITS } from "./decompress.js";
+import { type Codec, decompress, decompressOn, type Frame, LIMITS } from "./decompress.js";
 import { damaged, Fault } from "./faults.js";
 import { ALLOCATION_BYTES, allocateAll, type Loading, progressTo } from "./loading.js";
 
@@ -22,8 +22,8 @@ export interface Body extends ByteRange {
 const READS_UNDER_WAY = 3;
 const BODY_ALIGNMENT = 8;
 /** What is read for the workers at a time, and what one of them makes at a time. */
-const COMPRESSED_RUN_BYTES = 4 * MiB;
-const TASK_BYTES = 16 * MiB;
+const COMPRESSED_RUN_BYTES = 8 * MiB;
+const TASK_BYTES = 32 * MiB;
 /** Up to this much is done before a worker would have started. */
 const SMALL_TASK_BYTES = 512 * KiB;
 /** Each compressed buffer starts with its size, or with this if it is stored as it is. */
@@ -126,7 +126,6 @@ async function loadCompressed(
     const sizes = group.map(({ size }) => size);
     const task = {
       codec,
-      // A view would take all of its buffer to the worker.
       input: Buffer.concat(group.map(({ contents }) => contents)),
       frames: group.map(({ contents, size, isStored }) => ({
         length: contents.length,
@@ -137,9 +136,7 @@ async function loadCompressed(
     const isSmall =
       sizes.reduce((sum, size) => sum + size) <= SMALL_TASK_BYTES &&
       source.size <= SMALL_TASK_BYTES;
-    const output = await (isSmall
-      ? decompress(task)
-      : runtime.backend.workers.run(DECOMPRESS, task));
+    const output = await (isSmall ? decompress(task) : decompressOn(runtime.backend.workers, task));
     if (typeof output === "number") throw undecodable(codec, group[output]?.slot as BodySlot);
     const { whole, spans } = allocateAll(loading, sizes);
     for (const [index, { slot }] of group.entries()) slot.span = spans[index];

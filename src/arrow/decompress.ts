@@ -1,5 +1,6 @@
 // Decompression, which runs on the workers unless there is little of it.
 import { GiB } from "../base/bytes.js";
+import type { Workers } from "../device/workers.js";
 import { startsOf } from "./loading.js";
 
 /** By their number in the format. */
@@ -67,4 +68,16 @@ export async function decompressAndMove(task: Task): Promise<Uint8Array | number
   return typeof output === "number" ? output : (move(output) as Uint8Array);
 }
 
-export const DECOMPRESS = { module: import.meta.url, run: decompressAndMove };
+/** The input is moved to the worker, unless it lies in Node's pool of small buffers. */
+export async function decompressOn(workers: Workers, task: Task): Promise<Uint8Array | number> {
+  const { move, transferableSymbol, valueSymbol } = await import("piscina");
+  const { buffer, length } = task.input;
+  const moved = {
+    [transferableSymbol]: buffer.byteLength === length ? [buffer] : [],
+    [valueSymbol]: task,
+  };
+  return workers.run(
+    { module: import.meta.url, run: decompressAndMove },
+    move(moved as never) as unknown as Task,
+  );
+}

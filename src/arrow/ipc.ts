@@ -6,7 +6,7 @@ import { type Body, type BodySlot, loadBodies } from "./bodies.js";
 import { damaged, Fault } from "./faults.js";
 import type { Loading } from "./loading.js";
 import { type BatchMessage, findMessages } from "./messages.js";
-import type { SchemaHeader } from "./metadata.js";
+import type { BatchHeader, SchemaHeader } from "./metadata.js";
 
 /** No buffer vouches for the length of a batch of nulls, and yet it takes memory. */
 const MOST_ROWS_WITHOUT_DATA = 2 ** 24;
@@ -43,8 +43,8 @@ class ColumnCollector {
     });
   }
 
-  add(batch: BatchMessage): Body {
-    const { length, nodes, buffers, viewedCounts, body, codec } = batch;
+  add({ batch, body }: BatchMessage): Body {
+    const { length, nodes, buffers, viewedCounts, codec } = batch;
     const columns = batch.dictionary ? [this.#dictionaryFor(batch.dictionary)] : this.columns;
     const place = `the batch at byte ${body.offset}`;
     const misfit = (): Fault => damaged(`${place} does not fit the schema`);
@@ -103,10 +103,10 @@ class ColumnCollector {
         `${place} has ${counted(length, "row")} of nothing but nulls: ${SMALLER_BATCHES}`,
       );
     }
-    return { ...body, codec, slots };
+    return { offset: body.offset, length: body.length, codec, slots };
   }
 
-  #dictionaryFor({ id, isDelta }: NonNullable<BatchMessage["dictionary"]>): ArrowColumn {
+  #dictionaryFor({ id, isDelta }: NonNullable<BatchHeader["dictionary"]>): ArrowColumn {
     const user = this.#users.get(id);
     if (!user) throw damaged(`no column uses its dictionary ${id}`);
     const dictionary = isDelta ? this.#dictionaries.get(id) : user.newDictionary();

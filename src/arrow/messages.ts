@@ -12,7 +12,8 @@ import {
 } from "./metadata.js";
 import { FILE_MAGIC, formatOf, SIGNATURE_BYTES } from "./signature.js";
 
-export interface BatchMessage extends BatchHeader {
+export interface BatchMessage {
+  readonly batch: BatchHeader;
   readonly body: ByteRange;
 }
 
@@ -87,7 +88,7 @@ class MessageReader {
     const bodyStart = start + length;
     const end = bodyStart + headers.bodyLength;
     this.#requireSize(end);
-    return { ...headers, bodyStart, end };
+    return { bodyStart, end, ...headers };
   }
 
   #requireSize(end: number): void {
@@ -98,7 +99,7 @@ class MessageReader {
 }
 
 function withBody({ batch, bodyStart, bodyLength }: Message): BatchMessage {
-  return { ...(batch as BatchHeader), body: { offset: bodyStart, length: bodyLength } };
+  return { batch: batch as BatchHeader, body: { offset: bodyStart, length: bodyLength } };
 }
 
 async function readStream(reader: MessageReader, size: number): Promise<Messages> {
@@ -147,7 +148,7 @@ async function readFile(reader: MessageReader, size: number): Promise<Messages> 
   }
   await requireNoBatch(reader, end, footerStart);
   const firsts = footer.dictionaries
-    .map((block) => found.get(block)?.dictionary)
+    .map((block) => found.get(block)?.batch.dictionary)
     .filter((entries) => !entries?.isDelta);
   if (new Set(firsts.map((entries) => entries?.id)).size < firsts.length) {
     throw damaged("it replaces a dictionary, which only a stream may do");

@@ -3,7 +3,7 @@ import { NONE } from "../device/kernels/record.js";
 import { DeviceBuffer } from "../memory/buffer.js";
 import type { Span } from "../memory/pool/allocation.js";
 import type { Runtime } from "../memory/runtime.js";
-import { ownedBy, spansOf } from "./chunks.js";
+import { disposeChunk, spansOf } from "./chunks.js";
 import { typeInfo } from "./data-type.js";
 import { type Moved, Moves, type Room } from "./moves.js";
 import {
@@ -65,13 +65,19 @@ export async function cutForeignChunks<Of extends Cut>(
   blame: Blame<Of> = blameCaller,
 ): Promise<ColumnChunk[]> {
   using made = new Scope();
-  const chunks = (await cutChunks(runtime, cuts, blame)).map((chunk) => ownedBy(made, chunk));
+  const chunks = allOwnedBy(made, await cutChunks(runtime, cuts, blame));
   const texts = cuts.flatMap((cut, index) =>
     cut.field.type === "utf8" ? { ...spansOf(chunks[index] as ColumnChunk), cut } : [],
   );
   const [bad] = await findBadText(runtime, texts);
   if (bad) throw blame(bad.chunk.cut, bad.row, (row) => `the text of ${row} is not valid UTF-8`);
   made.move();
+  return chunks;
+}
+
+/** Like `ownedBy`, without an object for each of what may be a million chunks. */
+export function allOwnedBy(scope: Scope, chunks: ColumnChunk[]): ColumnChunk[] {
+  scope.use({ [Symbol.dispose]: () => chunks.forEach(disposeChunk) });
   return chunks;
 }
 

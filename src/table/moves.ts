@@ -76,12 +76,16 @@ export class Moves {
       fromBit: fromRow,
       count,
     }));
-    const offsetsJobs = this.#offsets.map(({ to, toRow, from, fromRow, ...numbers }) => ({
-      ...numbers,
-      to: output.address + to.start + 4 * toRow,
-      from: from.address + 4 * fromRow,
-      badRow: NONE,
-    }));
+    const offsetsJobs = this.#offsets.map(
+      ({ to, toRow, from, fromRow, count, base, textBytes }) => ({
+        count,
+        base,
+        textBytes,
+        to: output.address + to.start + 4 * toRow,
+        from: from.address + 4 * fromRow,
+        badRow: NONE,
+      }),
+    );
     const bits = scope.use(RecordArray.of(runtime, BITS_JOB, bitsJobs));
     const offsets = scope.use(RecordArray.of(runtime, OFFSETS_JOB, offsetsJobs));
 
