@@ -188,6 +188,21 @@ test("a batch of nothing but nulls cannot claim any length", async () => {
   );
 });
 
+test.each([
+  ["types-lz4.arrow", "LZ4", [0x04, 0x22, 0x4d, 0x18]],
+  ["types-zstd.arrows", "zstd", [0x28, 0xb5, 0x2f, 0xfd]],
+])("a false size of a compressed buffer in %s is refused", async (name, codec, magic) => {
+  for (const size of [3n, 999n, 2n ** 40n, -2n]) {
+    const bytes = Buffer.from(fixture(name));
+    bytes.writeBigInt64LE(size, bytes.lastIndexOf(Buffer.from(magic)) - 8);
+    await expectRefusal(
+      bytes,
+      new RegExp(`the ${codec} data at byte \\d+ cannot be decompressed`),
+      { column: "binary_view" },
+    );
+  }
+});
+
 test("no rows are passed over", async () => {
   const stream = fixture("types.arrows");
   await expectRefusal(

@@ -97,7 +97,8 @@ INLINE void copyEntries(u8* to, Entry entry) {
 }
 
 // Writes each row's value. Bitmaps, and the values of nulls, start as zeros.
-KERNEL(4) tableExpandKeys(const ExpandJob* jobs, u32 jobCount, u32 parts, const ExpandPart* places) {
+KERNEL(4)
+tableExpandKeys(const ExpandJob* jobs, u32 jobCount, u32 parts, const ExpandPart* places) {
   forEachPart(jobCount, parts, [&](u32 index, u32 part) {
     ExpandJob job = jobs[index];
     Range rows = partOf(job.count, part, parts);

@@ -109,7 +109,7 @@ function checkNulls(placed: Placed, { nullCount }: ColumnChunk, entries: Entries
   );
 }
 
-/** The result makes chunks for these columns of nothing but nulls, which all share the same zeros. */
+/** The result makes chunks for these columns of nulls, which all share the same zeros. */
 async function nullChunks(
   { runtime, scope }: Loading,
   columns: readonly ArrowColumn[],

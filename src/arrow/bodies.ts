@@ -133,9 +133,7 @@ async function loadCompressed(
         isStored,
       })),
     };
-    const isSmall =
-      sizes.reduce((sum, size) => sum + size) <= SMALL_TASK_BYTES &&
-      source.size <= SMALL_TASK_BYTES;
+    const isSmall = sizes.reduce((sum, size) => sum + size) <= SMALL_TASK_BYTES;
     const output = await (isSmall ? decompress(task) : decompressOn(runtime.backend.workers, task));
     if (typeof output === "number") throw undecodable(codec, group[output]?.slot as BodySlot);
     const { whole, spans } = allocateAll(loading, sizes);

@@ -32,7 +32,7 @@ type KeysJob = Partial<Record<keyof typeof EXPAND_JOB.at, number>> & { count: nu
 /** A guess at the work that a key makes. */
 const BYTES_PER_KEY = 16;
 
-/** The buffers of each array. Their offsets are yet to be checked, and their bitmaps to be moved. */
+/** Each array's buffers. Their offsets are yet to be checked, and their bitmaps to be moved. */
 export async function decodeArrays(
   loading: Loading,
   arrays: readonly Placed[],

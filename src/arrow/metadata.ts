@@ -1,4 +1,4 @@
-// IPC metadata as plain data, read with apache-arrow's generated accessors. Nothing in it is trusted.
+// IPC metadata as plain data, read with apache-arrow's accessors. Nothing in it is trusted.
 import { isUtf8 } from "node:buffer";
 import type { Block } from "apache-arrow/fb/block";
 import type { Buffer as BufferEntry } from "apache-arrow/fb/buffer";

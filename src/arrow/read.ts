@@ -14,7 +14,6 @@ import type { Runtime } from "../memory/runtime.js";
 import { Table } from "../table/table.js";
 import type { RecordBatch, Schema } from "../table/types.js";
 import type { ArrowContents } from "./arrays.js";
-import { buildBatches } from "./batches.js";
 import { inFile } from "./faults.js";
 import { HostReader, type HostTable, isHostTable } from "./host-table.js";
 import type { Loading } from "./loading.js";
@@ -102,6 +101,7 @@ async function buildTable(load: Load, call: Omit<Loading, "scope">): Promise<Arr
   using scope = new Scope();
   const loading = { ...call, scope };
   const { columns, metadata } = await load(loading);
+  const { buildBatches } = await import("./batches.js");
   const schema = columns.map(({ field }) => ({ name: field.name, type: field.type }));
   const table = new ArrowTable(
     call.runtime,
