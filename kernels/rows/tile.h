@@ -13,7 +13,7 @@ constexpr u32 TURNS_PER_WORD = 32 / WARP_SIZE;
 INLINE u32 rowAt(u32 turn) { return turn * WARP_SIZE + laneIndex(); }
 
 // Keeps the fault of the earliest row and column. A fault of the whole row has the column NONE.
-RARE void report(u64 faultAddress, u64 row, u32 column, u32 fault) {
+INLINE void report(u64 faultAddress, u64 row, u32 column, u32 fault) {
   u64 key = (row << COLUMN_BITS | (u32)(column + 1)) << FAULT_BITS | fault;
   atomicMinTo(pointerTo<u64>(faultAddress), key);
 }
