@@ -1,5 +1,5 @@
 // The tables that are converted: random values, of which a tenth are null.
-import { randomFillSync } from "node:crypto";
+import { randomFillSync, randomInt } from "node:crypto";
 import { MiB, rangesOf, roundUp } from "#colfeed/base/bytes.js";
 import { Scope } from "#colfeed/base/lifetime.js";
 import {
@@ -63,10 +63,9 @@ export const OTHER_SHAPES: Shape[] = [
 const PATTERN_BYTES = 4 * MiB;
 
 /** Repeats a pattern, which is as good as random bytes to a kernel that only moves them. */
-async function repeated(device: Device, pattern: Uint8Array, to: DeviceBuffer): Promise<void> {
-  using onDevice = await device.upload(pattern.subarray(0, to.byteLength));
-  for (const { offset, length } of rangesOf(to.byteLength, pattern.length)) {
-    using from = onDevice.slice(0, length);
+async function repeated(device: Device, pattern: DeviceBuffer, to: DeviceBuffer): Promise<void> {
+  for (const { offset, length } of rangesOf(to.byteLength, pattern.byteLength)) {
+    using from = pattern.slice(0, length);
     using part = to.slice(offset, offset + length);
     await device.copy(part, from);
   }
@@ -80,12 +79,16 @@ function patternFor(type: DataType, letters: string): Uint8Array {
   return unit || precision ? bytes.map((byte, at) => (at % size < size / 2 ? byte : 0)) : bytes;
 }
 
+const NULL_SHARE = 0.1;
+const VALIDITY = Uint8Array.from({ length: MiB / 4 }, () =>
+  [1, 2, 4, 8, 16, 32, 64, 128].reduce(
+    (bits, bit) => bits | (Math.random() < NULL_SHARE ? 0 : bit),
+    0,
+  ),
+);
+
 function validityOf(rows: number): Uint8Array {
-  const bits = new Uint8Array(Math.ceil(rows / 8));
-  for (let row = 0; row < rows; row++) {
-    if (Math.random() >= 0.1) bits[row >> 3] = (bits[row >> 3] as number) | (1 << (row & 7));
-  }
-  return bits;
+  return Buffer.alloc(Math.ceil(rows / 8), VALIDITY.subarray(randomInt(VALIDITY.length / 2)));
 }
 
 function offsetsOf({ rows, longest = 32, letters = "a" }: Shape, validity: Uint8Array): Int32Array {
@@ -102,7 +105,6 @@ function offsetsOf({ rows, longest = 32, letters = "a" }: Shape, validity: Uint8
 /** The values lie in one allocation, as those of a batch that was read from a file do. */
 export async function tableOf(device: Device, shape: Shape): Promise<Table> {
   const { types, rows, letters = "colfed01" } = shape;
-  const patterns = new Map(types.map((type) => [type, patternFor(type, letters)]));
   let size = 0;
   const plans = Array.from({ length: shape.columns }, (_, column) => {
     const type = types[column % types.length] as DataType;
@@ -117,10 +119,14 @@ export async function tableOf(device: Device, shape: Shape): Promise<Table> {
 
   using scope = new Scope();
   const all = scope.use(device.allocate(size));
+  const patterns = new Map<DataType, DeviceBuffer>();
+  for (const type of new Set(types)) {
+    patterns.set(type, scope.use(await device.upload(patternFor(type, letters))));
+  }
   const columns = [];
   for (const { name, type, validity, offsets, start, bytes } of plans) {
     const values = scope.use(all.slice(start, start + bytes));
-    await repeated(device, patterns.get(type) as Uint8Array, values);
+    await repeated(device, patterns.get(type) as DeviceBuffer, values);
     columns.push({
       name,
       type,

@@ -8,9 +8,14 @@ struct Extent {
   u32 start, size;
 };
 
+struct ReadTask : Task {
+  u64 validity;
+  u32 nullBit;
+};
+
 template <bool HAS_TEXT, class ExtentOf> struct SlotReader {
   const Tile& tile;
-  Task task;
+  ReadTask task;
   const u64* words;
   ExtentOf extentOf;
   bool hasValue[ROWS_PER_LANE];
@@ -41,8 +46,7 @@ template <bool HAS_TEXT, class ExtentOf> struct SlotReader {
   // Writes the task's words of a bitmap, and returns how many bits it set. A bitmap is padded to
   // hold them all.
   template <class Test> INLINE u32 packBits(u64 bitmap, Test test) const {
-    struct alignas(16) Words {
-      u32 words[TASK_ROWS / 32];
+    struct alignas(16) Words : TaskBits {
     } packed = {};
     u32 setBits = 0;
 #pragma unroll
@@ -98,7 +102,7 @@ template <bool HAS_TEXT, class ExtentOf> struct SlotReader {
 
   // All of a lane's loads start before it waits for one.
   INLINE void convertWideDecimals() const {
-    BigEndian decimals[ROWS_PER_LANE];
+    BigEndian decimals[ROWS_PER_LANE] = {};
     const u8* data = pointerTo<u8>(tile.segment.data);
     forEachTurn([&](u32 turn) {
       Reference reference = checkedReference(turn);
@@ -136,8 +140,8 @@ template <bool HAS_TEXT, class ExtentOf> struct SlotReader {
   INLINE void run(u32* valueCounts, u32* textBytes) {
     u32 mask = 1 << task.nullBit % 8, flipped = tile.job.isUnsafeRow ? 0xff : 0;
     u32 values = packBits(task.validity, [&](u32 turn) {
-      return hasValue[turn] =
-                 rowOf(turn) < tile.rows && (bytesOf(turn)[task.nullBit / 8] ^ flipped) & mask;
+      bool isSet = (bytesOf(turn)[task.nullBit / 8] ^ flipped) & mask;
+      return hasValue[turn] = isSet & (rowOf(turn) < tile.rows);
     });
     if (laneIndex() == 0) atomicAddTo(valueCounts + task.index, values);
     switch (task.codec) {

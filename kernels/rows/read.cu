@@ -65,11 +65,13 @@ template <bool HAS_TEXT> INLINE void readTile(const Job& job) {
   finishStaging();
   syncBlock();
 
-  tile.forEachTask([](const Task&) {},
-                   [&](const Task& task) {
-                     SlotReader<HAS_TEXT, decltype(extentOf)>{tile, task, words, extentOf}.run(
-                         valueCounts, textBytes);
-                   });
+  auto prepare = [](const Task& task, const Item& item, const Chunk& chunk) {
+    return ReadTask{task, chunk.validity, item.nullBit};
+  };
+  tile.forEachTask(prepare, [&](const ReadTask& task) {
+    SlotReader<HAS_TEXT, decltype(extentOf)>{tile, task, words, extentOf}.run(valueCounts,
+                                                                              textBytes);
+  });
   syncBlock();
 
   for (u32 index = laneInBlock(); index < tile.band.items; index += BLOCK_SIZE) {

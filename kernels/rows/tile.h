@@ -20,9 +20,19 @@ INLINE void report(u64 faultAddress, u64 row, u32 column, u32 fault) {
 
 // A warp's share of one item.
 struct Task {
-  u64 values, validity; // The chunk's.
+  u64 values; // The chunk's.
   u32 at;
-  u16 codec, nullBit, index, firstRow;
+  u8 codec, index;
+  u16 firstRow;
+};
+
+// One bit for each of a task's rows.
+struct TaskBits {
+  u32 words[TASK_ROWS / 32];
+
+  INLINE bool operator[](u32 turn) const {
+    return words[turn / TURNS_PER_WORD] & 1u << rowAt(turn % TURNS_PER_WORD);
+  }
 };
 
 template <class T> INLINE T broadcast(T own, u32 fromLane) {
@@ -72,28 +82,23 @@ struct Tile {
     ::report(job.fault, inTable(row), column, fault);
   }
 
-  // Calls `body(task)` with whole warps. First each lane looks up one of its warp's tasks and
-  // calls `prepare` with it, so that a warp waits for memory once and not for each task.
+  // Calls `body(prepare(task, item, chunk))`, and `body` with whole warps. Each lane prepares one
+  // of its warp's tasks, so that a warp waits for memory once and not for each task.
   template <class Prepare, class Body> INLINE void forEachTask(Prepare prepare, Body body) const {
     u32 groups = (rows + TASK_ROWS - 1) / TASK_ROWS, count = band.items * groups;
     for (u32 first = warpInBlock(); first < count; first += BLOCK_SIZE) {
-      u32 own = first + laneIndex() * WARPS_PER_BLOCK;
-      Task task = {};
+      u32 own = first + laneIndex() * WARPS_PER_BLOCK, index = own / groups;
+      decltype(prepare(Task{}, Item{}, Chunk{})) prepared = {};
       if (own < count) {
-        Item item = this->item(own / groups);
+        Item item = this->item(index);
         const Chunk& chunk = this->chunk(item.column);
-        task = {chunk.values,
-                chunk.validity,
-                item.at,
-                (u16)item.codec,
-                (u16)item.nullBit,
-                (u16)(own / groups),
-                (u16)(own % groups * TASK_ROWS)};
-        prepare(task);
+        u16 firstRow = own % groups * TASK_ROWS;
+        prepared =
+            prepare(Task{chunk.values, item.at, (u8)item.codec, (u8)index, firstRow}, item, chunk);
       }
       u32 lanes = lesser((count - first + WARPS_PER_BLOCK - 1) / WARPS_PER_BLOCK, WARP_SIZE);
 #pragma unroll 1
-      for (u32 lane = 0; lane < lanes; lane++) body(broadcast(task, lane));
+      for (u32 lane = 0; lane < lanes; lane++) body(broadcast(prepared, lane));
     }
   }
 

@@ -3,17 +3,27 @@
 #include "numbers.h"
 #include "tile.h"
 
-// A bitmap's bits for one lane's turns in a task.
-struct LaneBits {
-  const u32* words;
-  u32 skipped;
-
-  INLINE LaneBits(u64 bitmap, u32 first)
-      : words(pointerTo<u32>(bitmap) + first / 32), skipped(first % 32) {}
-  INLINE bool operator[](u32 turn) const {
-    u32 bit = skipped + turn * WARP_SIZE;
-    return words[bit / 32] >> bit % 32 & 1;
+// A task's bits of a chunk's bitmap, which without one are all set. Past the last row they are not.
+INLINE TaskBits loadBits(const Tile& tile, u64 bitmap, u32 firstRow) {
+  constexpr u32 WORDS = TASK_ROWS / 32;
+  u32 first = tile.inChunk(firstRow), skipped = first % 32, rows = tile.rows - firstRow;
+  u32 loaded[WORDS + 1];
+#pragma unroll
+  for (u32 word = 0; word <= WORDS; word++)
+    loaded[word] = bitmap && 32 * word < skipped + lesser(rows, TASK_ROWS)
+                       ? pointerTo<u32>(bitmap)[first / 32 + word]
+                       : ~0u;
+  TaskBits bits;
+#pragma unroll
+  for (u32 word = 0; word < WORDS; word++) {
+    u32 mask = rows >= 32 * word + 32 ? ~0u : rows > 32 * word ? (1u << rows % 32) - 1 : 0;
+    bits.words[word] = ((u64)loaded[word + 1] << 32 | loaded[word]) >> skipped & mask;
   }
+  return bits;
+}
+
+struct WriteTask : Task {
+  TaskBits isValid;
 };
 
 // Starts fetching what the task will read.
@@ -27,51 +37,54 @@ INLINE void prefetchTask(const Tile& tile, const Task& task) {
 // `originOf(row)` is where the row's first byte would be in the tile.
 template <bool HAS_TEXT, class OriginOf> struct SlotWriter {
   const Tile& tile;
-  Task task;
+  WriteTask task;
   OriginOf originOf;
 
-  INLINE u8* slot(u32 row) const { return originOf(row) + task.at; }
   INLINE u32 rowOf(u32 turn) const { return task.firstRow + rowAt(turn); }
+  INLINE u8* slot(u32 turn) const { return originOf(rowOf(turn)) + task.at; }
   INLINE u32 firstInChunk() const { return tile.inChunk(rowOf(0)); }
 
-  // Calls `store(row, value, isValid)`. All of a lane's loads start before it waits for one.
-  template <class Load, class Store> INLINE void transfer(Load load, Store store) const {
-    decltype(load(0)) values[ROWS_PER_LANE];
-    bool isValid[ROWS_PER_LANE];
+  // Calls `store(turn, value)` in the chosen turns. All of a lane's loads start before it waits.
+  template <class IsChosen, class Load, class Store>
+  INLINE void transfer(IsChosen isChosen, Load load, Store store) const {
+    typedef decltype(load(0)) Value;
+    Value values[ROWS_PER_LANE];
 #pragma unroll 4
     for (u32 turn = 0; turn < ROWS_PER_LANE; turn++)
-      if (rowOf(turn) < tile.rows) values[turn] = load(turn);
+      values[turn] = isChosen(turn) ? load(turn) : Value{};
 #pragma unroll 4
     for (u32 turn = 0; turn < ROWS_PER_LANE; turn++)
-      isValid[turn] = !task.validity || rowOf(turn) >= tile.rows ||
-                      LaneBits(task.validity, firstInChunk())[turn];
-#pragma unroll 4
-    for (u32 turn = 0; turn < ROWS_PER_LANE; turn++)
-      if (rowOf(turn) < tile.rows) store(rowOf(turn), values[turn], isValid[turn]);
+      if (isChosen(turn)) store(turn, values[turn]);
   }
 
-  template <class T, class Store> INLINE void transferValues(Store store) const {
-    const T* values = pointerTo<T>(task.values) + firstInChunk();
-    transfer([&](u32 turn) { return values[turn * WARP_SIZE]; }, store);
+  INLINE auto validTurns() const {
+    return [this](u32 turn) { return task.isValid[turn]; };
+  }
+  INLINE auto allTurns() const {
+    return [this](u32 turn) { return rowOf(turn) < tile.rows; };
+  }
+  template <class T> INLINE auto values() const {
+    const T* own = pointerTo<T>(task.values) + firstInChunk();
+    return [own](u32 turn) { return own[turn * WARP_SIZE]; };
   }
 
   template <class T> INLINE void copy() const {
-    transferValues<T>(
-        [&](u32 row, T value, bool isValid) { *(T*)slot(row) = isValid ? value : 0; });
+    transfer(validTurns(), values<T>(), [&](u32 turn, T value) { *(T*)slot(turn) = value; });
   }
 
   INLINE void unpackBools() const {
-    LaneBits values(task.values, firstInChunk());
-    transfer([&](u32 turn) { return values[turn]; },
-             [&](u32 row, bool value, bool isValid) { *slot(row) = value && isValid; });
+    const u8* bytes = pointerTo<u8>(task.values) + firstInChunk() / 8;
+    auto bitOf = [&](u32 turn) { return firstInChunk() % 8 + turn * WARP_SIZE; };
+    transfer(
+        validTurns(), [&](u32 turn) { return bytes[bitOf(turn) / 8]; },
+        [&](u32 turn, u8 byte) { *slot(turn) = byte >> bitOf(turn) % 8 & 1; });
   }
 
   template <class T> INLINE void convert(const Item& item, const Rule& rule) const {
-    transferValues<T>([&](u32 row, T given, bool isValid) {
-      if (!isValid) return;
+    transfer(validTurns(), values<T>(), [&](u32 turn, T given) {
       Int128 value = widened(given);
-      if (u32 fault = applyRule(rule, value)) tile.report(row, item.column, fault);
-      storeInteger(slot(row), rule.slotBytes, value);
+      if (u32 fault = applyRule(rule, value)) tile.report(rowOf(turn), item.column, fault);
+      storeInteger(slot(turn), rule.slotBytes, value);
     });
   }
 
@@ -85,16 +98,18 @@ template <bool HAS_TEXT, class OriginOf> struct SlotWriter {
 
   // Its slot, or in a table without strings the bytes that the slot refers to.
   template <class T> INLINE void writeWideDecimal(const Item& item) const {
-    transferValues<T>([&](u32 row, T given, bool isValid) {
+    transfer(allTurns(), values<T>(), [&](u32 turn, T given) {
+      u32 row = rowOf(turn);
+      bool isValid = task.isValid[turn];
       Int128 value = widened(given);
       BigEndian bytes = isValid ? BigEndian::of(value) : BigEndian{};
-      if (!HAS_TEXT && task.codec == CODEC_DECIMAL_BYTES) return bytes.store((u64*)slot(row));
+      if (!HAS_TEXT && task.codec == CODEC_DECIMAL_BYTES) return bytes.store((u64*)slot(turn));
       // Any uint64 fits.
       if (u32 fault = isValid && sizeof(T) > 8 ? applyRule(tile.rule(item), value) : FAULT_NONE)
         tile.report(row, item.column, fault);
       u32 offset = HAS_TEXT ? positionOf(tile.job, item.reference, tile.inTable(row))
                             : tile.job.fixedBytes + sizeof(u64[2]) * item.reference;
-      Reference{offset, bytes.length}.store(tile.job, slot(row));
+      Reference{offset, bytes.length}.store(tile.job, slot(turn));
     });
   }
 
@@ -112,47 +127,36 @@ template <bool HAS_TEXT, class OriginOf> struct SlotWriter {
       return Reference{positionOf(job, item.reference, tile.inTable(rowOf(turn))),
                        offsets[turn * WARP_SIZE + 1] - offsets[turn * WARP_SIZE]};
     };
-    transfer(load, [&](u32 row, Reference reference, bool isValid) {
-      if (!isValid) reference = {job.isUnsafeRow ? 0 : reference.offset, 0};
-      reference.store(job, slot(row));
+    transfer(allTurns(), load, [&](u32 turn, Reference reference) {
+      if (!task.isValid[turn]) reference = {job.isUnsafeRow ? 0 : reference.offset, 0};
+      reference.store(job, slot(turn));
     });
   }
 
-  // Each lane loads 32 rows of one column's bits, and is left with 32 columns of one row's.
+  // Each lane loads one column's bits, and is left with 32 columns' for each of its rows.
   INLINE void writeNulls() const {
-    constexpr u32 WORDS = TASK_ROWS / 32;
-    u32 firstColumn = tile.item(task.index).column, firstRow = task.firstRow;
+    u32 firstColumn = tile.item(task.index).column;
     u32 columns = lesser(tile.job.columnCount - firstColumn, 32u);
-    u32 bits[WORDS][TURNS_PER_WORD];
+    TaskBits ofColumns[TURNS_PER_WORD];
     for (u32 turn = 0; turn < TURNS_PER_WORD; turn++) {
-      bool isColumn = rowAt(turn) < columns;
-      u64 validity = isColumn ? tile.chunk(firstColumn + rowAt(turn)).validity : 0;
-#pragma unroll
-      for (u32 word = 0; word < WORDS; word++) {
-        u32 valid = validity ? bitsOf(validity, firstRow + 32 * word) : ~0u;
-        bits[word][turn] = !isColumn ? 0 : tile.job.isUnsafeRow ? ~valid : valid;
-      }
+      u32 column = firstColumn + lesser(rowAt(turn), columns - 1);
+      ofColumns[turn] = loadBits(tile, tile.chunk(column).validity, task.firstRow);
     }
+    u32 flipped = tile.job.isUnsafeRow ? ~0u : 0, used = ~0u >> (32 - columns);
 #pragma unroll
-    for (u32 word = 0; word < WORDS; word++) {
-      transposeBits(bits[word]);
-      for (u32 turn = 0; turn < TURNS_PER_WORD; turn++) {
-        u32 row = firstRow + 32 * word + rowAt(turn);
-        if (row >= tile.rows) continue;
-        u8* bytes = slot(row);
+    for (u32 word = 0; word < TASK_ROWS / 32; word++) {
+      u32 bits[TURNS_PER_WORD];
+      for (u32 turn = 0; turn < TURNS_PER_WORD; turn++) bits[turn] = ofColumns[turn].words[word];
+      transposeBits(bits);
+      for (u32 inWord = 0; inWord < TURNS_PER_WORD; inWord++) {
+        u32 turn = word * TURNS_PER_WORD + inWord, own = (bits[inWord] ^ flipped) & used;
+        if (rowOf(turn) >= tile.rows) continue;
+        u8* bytes = slot(turn);
 #pragma unroll
         for (u32 byte = 0; byte < 4; byte++)
-          if (8 * byte < columns) bytes[byte] = bits[word][turn] >> 8 * byte;
+          if (8 * byte < columns) bytes[byte] = own >> 8 * byte;
       }
     }
-  }
-
-  // The bits of 32 of the tile's rows. No word past its last row's is read.
-  INLINE u32 bitsOf(u64 bitmap, u32 row) const {
-    u32 bit = tile.inChunk(row), last = tile.inChunk(tile.rows - 1) / 32;
-    const u32* words = pointerTo<u32>(bitmap);
-    u64 high = bit % 32 > 0 ? words[lesser(bit / 32 + 1, last)] : 0;
-    return (high << 32 | words[lesser(bit / 32, last)]) >> bit % 32;
   }
 
   // Swaps ever smaller blocks of a 32 by 32 matrix across its diagonal.
@@ -189,7 +193,11 @@ template <bool HAS_TEXT, class OriginOf> struct SlotWriter {
 
 template <bool HAS_TEXT, class OriginOf>
 INLINE void writeSlots(const Tile& tile, OriginOf originOf) {
-  tile.forEachTask(
-      [&](const Task& task) { prefetchTask(tile, task); },
-      [&](const Task& task) { SlotWriter<HAS_TEXT, OriginOf>{tile, task, originOf}.run(); });
+  auto prepare = [&](const Task& task, const Item&, const Chunk& chunk) {
+    prefetchTask(tile, task);
+    return WriteTask{task, loadBits(tile, chunk.validity, task.firstRow)};
+  };
+  tile.forEachTask(prepare, [&](const WriteTask& task) {
+    SlotWriter<HAS_TEXT, OriginOf>{tile, task, originOf}.run();
+  });
 }
