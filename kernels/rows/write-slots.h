@@ -26,14 +26,6 @@ struct WriteTask : Task {
   TaskBits isValid;
 };
 
-// Starts fetching what the task will read.
-INLINE void prefetchTask(const Tile& tile, const Task& task) {
-  if (WARP_SIZE == 1 || task.codec > CODEC_COPY8 || !PREFETCH) return;
-  u32 first = tile.inChunk(task.firstRow), rows = lesser(TASK_ROWS, tile.rows - task.firstRow);
-  const u8* values = pointerTo<u8>(task.values) + ((u64)first << task.codec);
-  for (u32 at = 0; at < rows << task.codec; at += PREFETCH) prefetch(values + at);
-}
-
 // `originOf(row)` is where the row's first byte would be in the tile.
 template <bool HAS_TEXT, class OriginOf> struct SlotWriter {
   const Tile& tile;
@@ -194,7 +186,6 @@ template <bool HAS_TEXT, class OriginOf> struct SlotWriter {
 template <bool HAS_TEXT, class OriginOf>
 INLINE void writeSlots(const Tile& tile, OriginOf originOf) {
   auto prepare = [&](const Task& task, const Item&, const Chunk& chunk) {
-    prefetchTask(tile, task);
     return WriteTask{task, loadBits(tile, chunk.validity, task.firstRow)};
   };
   tile.forEachTask(prepare, [&](const WriteTask& task) {

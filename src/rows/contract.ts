@@ -168,7 +168,7 @@ export const ROWS_MODULE = shippedModule(
         TASK_ROWS,
         TILE_WORDS,
         TILES_AT_ONCE,
-        PREFETCH: Number(process.env.T_PRE ?? 64),
+        X: Number(process.env.T_X ?? 0),
       }),
       declareConstants("", { MOST_ROWS_WITH_TEXT, MOST_BAND_ITEMS }),
       declareConstants("", { LONG_TEXT_BYTES, LONG_COPY_BYTES, FRAMING_PIECE_BYTES }),

@@ -9,7 +9,6 @@ import { type Layout, layoutOf } from "./layout.js";
 
 export interface Plan extends Layout {
   readonly direction: Direction;
-  readonly types: readonly string[];
   /** What each column takes for a row. Strings have 0. */
   readonly valueBits: Uint8Array;
   readonly tileRows: number;
@@ -24,28 +23,27 @@ export interface Plan extends Layout {
   readonly bandsAt: number;
 }
 
-/** A program converts many tables of a few schemas. */
-const recent: Plan[] = [];
+/** A program converts many tables of a few schemas. Each plan has the last one that it was for. */
+const recent: { readonly plan: Plan; schema: Schema }[] = [];
 const MOST_RECENT = 16;
 
+/** The schema is frozen. */
 export function planFor(schema: Schema, format: RowFormat, direction: Direction): Plan {
-  for (const plan of recent) {
-    if (plan.format === format && plan.direction === direction && hasTypes(schema, plan.types)) {
-      return plan;
-    }
+  for (const known of recent) {
+    const { plan } = known;
+    if (plan.format !== format || plan.direction !== direction) continue;
+    if (known.schema !== schema && !haveSameTypes(known.schema, schema)) continue;
+    known.schema = schema;
+    return plan;
   }
   if (schema.length === 0) throw new UsageError("rows need at least one column");
   const plan = makePlan(schema, format, direction);
-  if (recent.unshift(plan) > MOST_RECENT) recent.pop();
+  if (recent.unshift({ plan, schema }) > MOST_RECENT) recent.pop();
   return plan;
 }
 
-function hasTypes(schema: Schema, types: readonly string[]): boolean {
-  if (schema.length !== types.length) return false;
-  for (let column = 0; column < types.length; column++) {
-    if ((schema[column] as Field).type !== types[column]) return false;
-  }
-  return true;
+function haveSameTypes(a: Schema, b: Schema): boolean {
+  return a.length === b.length && a.every(({ type }, column) => type === b[column]?.type);
 }
 
 function makePlan(schema: Schema, format: RowFormat, direction: Direction): Plan {
@@ -79,7 +77,6 @@ function makePlan(schema: Schema, format: RowFormat, direction: Direction): Plan
   return {
     ...layout,
     direction,
-    types: schema.map(({ type }) => type),
     valueBits: Uint8Array.from(schema, valueBitsOf),
     tileRows,
     bandCount: bands.length,
