@@ -236,6 +236,7 @@ struct alignas(16) Bytes64 {
 // ByteReader reads a byte range from the front, eight bytes at a time, at any alignment. The bytes
 // of peek() past `left` are unspecified, and skip() takes at most 8.
 // laneCopy and warpCopy copy between ranges that do not overlap, alone or with the whole warp.
+// A lane of warpCopy<N> loads N words before it stores one.
 #ifdef ONE_LANE
 struct ByteReader {
   const u8* next;
@@ -251,7 +252,9 @@ struct ByteReader {
 };
 
 INLINE void laneCopy(u8* to, const u8* from, u32 length) { __builtin_memcpy(to, from, length); }
-INLINE void warpCopy(u8* to, const u8* from, u32 length) { __builtin_memcpy(to, from, length); }
+template <u32 = 1> INLINE void warpCopy(u8* to, const u8* from, u32 length) {
+  __builtin_memcpy(to, from, length);
+}
 #else
 INLINE u64 joinWords(u64 low, u64 high, u32 skippedBytes) {
   return low >> 8 * skippedBytes | high << 1 << (63 - 8 * skippedBytes);
@@ -287,7 +290,7 @@ INLINE void laneCopy(u8* to, const u8* from, u32 length) {
   }
 }
 
-INLINE void warpCopy(u8* to, const u8* from, u32 length) {
+template <u32 AT_ONCE = 1> INLINE void warpCopy(u8* to, const u8* from, u32 length) {
   u32 head = lesser((u32)(0 - (u64)to) % 8, length);
   u32 words = (length - head) / 8;
   // Lanes 0 to 7 take the bytes before the aligned words, and the others the bytes after them.
@@ -298,8 +301,14 @@ INLINE void warpCopy(u8* to, const u8* from, u32 length) {
 
   u32 offset = (u64)(from + head) % 8;
   const u64* source = (const u64*)(from + head - offset);
-  for (u32 i = lane; i < words; i += WARP_SIZE)
-    ((u64*)(to + head))[i] = joinWords(source[i], offset ? source[i + 1] : 0, offset);
+  auto wordAt = [&](u32 i) { return joinWords(source[i], offset ? source[i + 1] : 0, offset); };
+  u32 i = lane;
+  for (; AT_ONCE > 1 && i + (AT_ONCE - 1) * WARP_SIZE < words; i += AT_ONCE * WARP_SIZE) {
+    u64 loaded[AT_ONCE];
+    for (u32 k = 0; k < AT_ONCE; k++) loaded[k] = wordAt(i + k * WARP_SIZE);
+    for (u32 k = 0; k < AT_ONCE; k++) ((u64*)(to + head))[i + k * WARP_SIZE] = loaded[k];
+  }
+  for (; i < words; i += WARP_SIZE) ((u64*)(to + head))[i] = wordAt(i);
   if (hasEdge) to[edge] = edgeByte;
 }
 #endif

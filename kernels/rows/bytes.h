@@ -17,21 +17,25 @@ INLINE void storeBytes(u64* word, u64 value, u32 first, u32 past) {
 
 // Puts a lane's string at any byte of shared memory that starts as zeros. Returns the union of its
 // words.
-INLINE u64 stageText(u64* words, u32 at, const u8* text, u32 length) {
+INLINE u32 stageText(u64* words, u32 at, const u8* text, u32 length) {
+  if (length == 0) return 0;
+  u32 head = at % 4, last = (head + length - 1) / 4, own = (u32)(u64)text % 4;
+  // Each word is made of two of the source's. Only those with some of the string are loaded.
+  u32 skipped = (own - head) % 4;
+  const u32* from = (const u32*)(text - head - skipped);
   u32* to = (u32*)words + at / 4;
-  u32 shift = at % 4 * 8, carry = 0;
-  u64 seen = 0;
-  for (ByteReader reader(text, length); reader.left > 0; to += 2) {
-    u32 count = lesser(reader.left, 8u);
-    u64 bytes = reader.peek() & ~0ull >> (64 - 8 * count), shifted = bytes << shift;
-    reader.skip(count);
-    orIntoShared(to, (u32)shifted | carry);
-    if (shifted >> 32) orIntoShared(to + 1, shifted >> 32);
-    carry = bytes >> 32 << shift >> 32;
-    seen |= bytes;
-  }
-  if (carry) orIntoShared(to, carry);
-  return seen;
+  u32 low = own >= head ? from[0] : 0, mask = ~0u << 8 * head, seen = 0;
+  auto next = [&](u32 high) {
+    u32 word = ((u64)high << 32 | low) >> 8 * skipped;
+    return low = high, word;
+  };
+  u32 lastHigh = skipped + head + length > 4 * last + 4 ? from[last + 1] : 0;
+  if (last > 0) orIntoShared(to, seen = next(from[1]) & mask), mask = ~0u;
+#pragma unroll 4
+  for (u32 word = 1; word < last; word++) seen |= to[word] = next(from[word + 1]);
+  u32 tail = next(lastHigh) & mask & ~0u >> 8 * (4 * last + 4 - head - length);
+  orIntoShared(to + last, tail);
+  return seen | tail;
 }
 
 // A long string would hold its warp up, so it is listed in pieces that the whole grid then shares.
@@ -40,7 +44,9 @@ struct LongCopy {
   const u8* from;
   u64 length;
 
-  INLINE void run() const { warpCopy(pointerTo<u8>((u64)to), pointerTo<u8>((u64)from), length); }
+  template <u32 AT_ONCE> INLINE void run() const {
+    warpCopy<AT_ONCE>(pointerTo<u8>((u64)to), pointerTo<u8>((u64)from), length);
+  }
 };
 static_assert(sizeof(LongCopy) == LONG_COPY_BYTES, "the host sizes the list");
 
@@ -62,10 +68,10 @@ INLINE void copyEachText(const Job& job, u8* to, const u8* from, u32 length) {
   bool isLong = length > LONG_TEXT_BYTES;
   listLongCopy(job, to, from, isLong ? length : 0);
   for (u32 lanes = warpBallot(length > 0 && !isLong); lanes; lanes &= lanes - 1)
-    broadcast(LongCopy{to, from, length}, trailingZeros(lanes)).run();
+    broadcast(LongCopy{to, from, length}, trailingZeros(lanes)).run<1>();
 }
 
-KERNEL(8) rowsCopyLong(Job job) {
+KERNEL(6) rowsCopyLong(Job job) {
   forEachByWarp(*pointerTo<u32>(job.longCopyCount),
-                [&](u32 index) { LongCopy(pointerTo<LongCopy>(job.longCopies)[index]).run(); });
+                [&](u32 index) { LongCopy(pointerTo<LongCopy>(job.longCopies)[index]).run<4>(); });
 }

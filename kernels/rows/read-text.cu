@@ -19,7 +19,7 @@ INLINE bool gatherText(const Job& job, u8* to, const u8* from, u32 length, Scan 
   u32 skipped = (u64)to % 8, past = skipped + lengths.total;
   for (u32 word = laneIndex(); 8 * word < past; word += WARP_SIZE) stage[word] = 0;
   syncWarp();
-  u64 seen = stageText(stage, skipped + lengths.before, from, length);
+  u32 seen = stageText(stage, skipped + lengths.before, from, length);
   syncWarp();
   warpCopy(to, (const u8*)stage + skipped, lengths.total);
   syncWarp();
@@ -27,7 +27,7 @@ INLINE bool gatherText(const Job& job, u8* to, const u8* from, u32 length, Scan 
 }
 
 // `groupOffsets` runs on through all the chunks. The same rows' columns are neighbouring tasks.
-KERNEL(5)
+KERNEL(T_RT)
 rowsReadText(Job job, const u32* textColumns, u32 textCount, const u32* groupOffsets,
              u32* needsCheck) {
   SHARED u64 stages[WARPS_PER_BLOCK][WARP_SIZE * STAGED_TEXT_BYTES / 8 + 1];
@@ -41,18 +41,26 @@ rowsReadText(Job job, const u32* textColumns, u32 textCount, const u32* groupOff
     u32* offsets = pointerTo<u32>(chunk.offsets);
     u32 offset = ownOffsets[group] - ownOffsets[segment.firstGroup];
     u32 first = (group - segment.firstGroup) * TASK_ROWS;
-    u32 past = lesser(first + TASK_ROWS, segment.count);
     if (first == 0 && laneIndex() == 0) offsets[0] = 0;
 
+    // Each turn loads what the next one needs.
+    auto referenceAt = [&](u32 turn) {
+      u32 row = first + rowAt(turn);
+      bool isRow = turn < ROWS_PER_LANE && row < segment.count;
+      return isRow ? Reference{sources[row], offsets[row + 1]} : Reference{};
+    };
+    Reference next = referenceAt(0);
     bool isAscii = true;
-    for (; first < past; first += WARP_SIZE) {
-      u32 row = first + laneIndex();
-      u32 length = row < past ? offsets[row + 1] : 0, source = row < past ? sources[row] : 0;
-      Scan lengths = warpScan<Sum>(length);
-      if (row < past) offsets[row + 1] = offset + lengths.before + length;
-      isAscii &=
-          gatherText(job, pointerTo<u8>(chunk.values) + offset,
-                     pointerTo<u8>(segment.data) + source, length, lengths, stages[warpInBlock()]);
+#pragma unroll 1
+    for (u32 turn = 0; turn < ROWS_PER_LANE && first + turn * WARP_SIZE < segment.count; turn++) {
+      Reference own = next;
+      next = referenceAt(turn + 1);
+      Scan lengths = warpScan<Sum>(own.length);
+      u32 row = first + rowAt(turn);
+      if (row < segment.count) offsets[row + 1] = offset + lengths.before + own.length;
+      isAscii &= gatherText(job, pointerTo<u8>(chunk.values) + offset,
+                            pointerTo<u8>(segment.data) + own.offset, own.length, lengths,
+                            stages[warpInBlock()]);
       offset += lengths.total;
     }
     if (warpBallot(!isAscii) && laneIndex() == 0 && !needsCheck[chunkIndex])

@@ -68,9 +68,13 @@ template <bool HAS_TEXT> INLINE void readTile(const Job& job) {
   auto prepare = [](const Task& task, const Item& item, const Chunk& chunk) {
     return ReadTask{task, chunk.validity, item.nullBit};
   };
-  tile.forEachTask(prepare, [&](const ReadTask& task) {
-    SlotReader<HAS_TEXT, decltype(extentOf)>{tile, task, words, extentOf}.run(valueCounts,
-                                                                              textBytes);
+  tile.shareTasks(prepare, [&](const ReadTask& own, u32 lanes) {
+#pragma unroll 1
+    for (u32 lane = 0; lane < lanes; lane++) {
+      SlotReader<HAS_TEXT, decltype(extentOf)> reader = {tile, broadcast(own, lane), words,
+                                                         extentOf};
+      reader.run(valueCounts, textBytes);
+    }
   });
   syncBlock();
 

@@ -82,9 +82,9 @@ struct Tile {
     ::report(job.fault, inTable(row), column, fault);
   }
 
-  // Calls `body(prepare(task, item, chunk))`, and `body` with whole warps. Each lane prepares one
-  // of its warp's tasks, so that a warp waits for memory once and not for each task.
-  template <class Prepare, class Body> INLINE void forEachTask(Prepare prepare, Body body) const {
+  // Each lane makes one of its warp's tasks with `prepare(task, item, chunk)`, so that a warp waits
+  // for memory once and not for each task. Then the warp calls `body(own, lanesWithOne)`.
+  template <class Prepare, class Body> INLINE void shareTasks(Prepare prepare, Body body) const {
     u32 groups = (rows + TASK_ROWS - 1) / TASK_ROWS, count = band.items * groups;
     for (u32 first = warpInBlock(); first < count; first += BLOCK_SIZE) {
       u32 own = first + laneIndex() * WARPS_PER_BLOCK, index = own / groups;
@@ -96,9 +96,7 @@ struct Tile {
         prepared =
             prepare(Task{chunk.values, item.at, (u8)item.codec, (u8)index, firstRow}, item, chunk);
       }
-      u32 lanes = lesser((count - first + WARPS_PER_BLOCK - 1) / WARPS_PER_BLOCK, WARP_SIZE);
-#pragma unroll 1
-      for (u32 lane = 0; lane < lanes; lane++) body(broadcast(prepared, lane));
+      body(prepared, lesser((count - first + WARPS_PER_BLOCK - 1) / WARPS_PER_BLOCK, WARP_SIZE));
     }
   }
 

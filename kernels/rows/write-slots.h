@@ -22,6 +22,13 @@ INLINE TaskBits loadBits(const Tile& tile, u64 bitmap, u32 firstRow) {
   return bits;
 }
 
+template <class T> INLINE T xload(const T* p) {
+#ifdef __CUDACC__
+  if constexpr (sizeof(T) <= 8)
+    if (X & 1) return __ldcg(p);
+#endif
+  return *p;
+}
 struct WriteTask : Task {
   TaskBits isValid;
 };
@@ -36,45 +43,58 @@ template <bool HAS_TEXT, class OriginOf> struct SlotWriter {
   INLINE u8* slot(u32 turn) const { return originOf(rowOf(turn)) + task.at; }
   INLINE u32 firstInChunk() const { return tile.inChunk(rowOf(0)); }
 
-  // Calls `store(turn, value)` in the chosen turns. All of a lane's loads start before it waits.
-  template <class IsChosen, class Load, class Store>
-  INLINE void transfer(IsChosen isChosen, Load load, Store store) const {
-    typedef decltype(load(0)) Value;
-    Value values[ROWS_PER_LANE];
+  // Loads the valid values, and leaves the others as they are. They are not waited for.
+  template <class From, class To> INLINE void loadAs(To (&values)[ROWS_PER_LANE]) const {
+    const From* own = pointerTo<From>(task.values) + firstInChunk();
 #pragma unroll 4
     for (u32 turn = 0; turn < ROWS_PER_LANE; turn++)
-      values[turn] = isChosen(turn) ? load(turn) : Value{};
+      if (task.isValid[turn]) values[turn] = xload(own + turn * WARP_SIZE);
+  }
+
+  template <class Body> INLINE void forEachTurn(Body body) const {
 #pragma unroll 4
     for (u32 turn = 0; turn < ROWS_PER_LANE; turn++)
-      if (isChosen(turn)) store(turn, values[turn]);
+      if (rowOf(turn) < tile.rows) body(turn);
   }
 
-  INLINE auto validTurns() const {
-    return [this](u32 turn) { return task.isValid[turn]; };
-  }
-  INLINE auto allTurns() const {
-    return [this](u32 turn) { return rowOf(turn) < tile.rows; };
-  }
-  template <class T> INLINE auto values() const {
-    const T* own = pointerTo<T>(task.values) + firstInChunk();
-    return [own](u32 turn) { return own[turn * WARP_SIZE]; };
-  }
+  INLINE u32 bitAt(u32 turn) const { return firstInChunk() % 8 + turn * WARP_SIZE; }
 
-  template <class T> INLINE void copy() const {
-    transfer(validTurns(), values<T>(), [&](u32 turn, T value) { *(T*)slot(turn) = value; });
-  }
-
-  INLINE void unpackBools() const {
+  // A copy or a bool comes in two halves, so that the loads of several tasks can overlap.
+  INLINE void loadPlain(u64 (&values)[ROWS_PER_LANE]) const {
+    switch (task.codec) {
+    case CODEC_COPY1: return loadAs<u8>(values);
+    case CODEC_COPY2: return loadAs<u16>(values);
+    case CODEC_COPY4: return loadAs<u32>(values);
+    case CODEC_COPY8: return loadAs<u64>(values);
+    }
     const u8* bytes = pointerTo<u8>(task.values) + firstInChunk() / 8;
-    auto bitOf = [&](u32 turn) { return firstInChunk() % 8 + turn * WARP_SIZE; };
-    transfer(
-        validTurns(), [&](u32 turn) { return bytes[bitOf(turn) / 8]; },
-        [&](u32 turn, u8 byte) { *slot(turn) = byte >> bitOf(turn) % 8 & 1; });
+#pragma unroll 4
+    for (u32 turn = 0; turn < ROWS_PER_LANE; turn++)
+      if (task.isValid[turn]) values[turn] = bytes[bitAt(turn) / 8];
+  }
+
+  INLINE void storePlain(const u64 (&values)[ROWS_PER_LANE]) const {
+    auto storeAs = [&](auto type) {
+      forEachTurn([&](u32 turn) { *(decltype(type)*)slot(turn) = values[turn]; });
+    };
+    switch (task.codec) {
+    case CODEC_COPY1: return storeAs(u8{});
+    case CODEC_COPY2: return storeAs(u16{});
+    case CODEC_COPY4: return storeAs(u32{});
+    case CODEC_COPY8: return storeAs(u64{});
+    }
+    forEachTurn([&](u32 turn) { *slot(turn) = (u32)values[turn] >> bitAt(turn) % 8 & 1; });
+  }
+
+  // Calls `body(turn, value)`. A null's is zero.
+  template <class T, class Body> INLINE void forEachValue(Body body) const {
+    T values[ROWS_PER_LANE] = {};
+    loadAs<T>(values);
+    forEachTurn([&](u32 turn) { body(turn, widened(values[turn])); });
   }
 
   template <class T> INLINE void convert(const Item& item, const Rule& rule) const {
-    transfer(validTurns(), values<T>(), [&](u32 turn, T given) {
-      Int128 value = widened(given);
+    forEachValue<T>([&](u32 turn, Int128 value) {
       if (u32 fault = applyRule(rule, value)) tile.report(rowOf(turn), item.column, fault);
       storeInteger(slot(turn), rule.slotBytes, value);
     });
@@ -90,14 +110,12 @@ template <bool HAS_TEXT, class OriginOf> struct SlotWriter {
 
   // Its slot, or in a table without strings the bytes that the slot refers to.
   template <class T> INLINE void writeWideDecimal(const Item& item) const {
-    transfer(allTurns(), values<T>(), [&](u32 turn, T given) {
+    forEachValue<T>([&](u32 turn, Int128 value) {
       u32 row = rowOf(turn);
-      bool isValid = task.isValid[turn];
-      Int128 value = widened(given);
-      BigEndian bytes = isValid ? BigEndian::of(value) : BigEndian{};
+      BigEndian bytes = task.isValid[turn] ? BigEndian::of(value) : BigEndian{};
       if (!HAS_TEXT && task.codec == CODEC_DECIMAL_BYTES) return bytes.store((u64*)slot(turn));
       // Any uint64 fits.
-      if (u32 fault = isValid && sizeof(T) > 8 ? applyRule(tile.rule(item), value) : FAULT_NONE)
+      if (u32 fault = sizeof(T) > 8 ? applyRule(tile.rule(item), value) : FAULT_NONE)
         tile.report(row, item.column, fault);
       u32 offset = HAS_TEXT ? positionOf(tile.job, item.reference, tile.inTable(row))
                             : tile.job.fixedBytes + sizeof(u64[2]) * item.reference;
@@ -115,11 +133,14 @@ template <bool HAS_TEXT, class OriginOf> struct SlotWriter {
     const Job& job = tile.job;
     Item item = tile.item(task.index);
     const u32* offsets = pointerTo<u32>(tile.chunk(item.column).offsets) + firstInChunk();
-    auto load = [&](u32 turn) {
-      return Reference{positionOf(job, item.reference, tile.inTable(rowOf(turn))),
-                       offsets[turn * WARP_SIZE + 1] - offsets[turn * WARP_SIZE]};
-    };
-    transfer(allTurns(), load, [&](u32 turn, Reference reference) {
+    Reference references[ROWS_PER_LANE] = {};
+    forEachTurn([&](u32 turn) {
+      const u32* own = offsets + turn * WARP_SIZE;
+      references[turn] = {positionOf(job, item.reference, tile.inTable(rowOf(turn))),
+                          own[1] - own[0]};
+    });
+    forEachTurn([&](u32 turn) {
+      Reference reference = references[turn];
       if (!task.isValid[turn]) reference = {job.isUnsafeRow ? 0 : reference.offset, 0};
       reference.store(job, slot(turn));
     });
@@ -167,13 +188,8 @@ template <bool HAS_TEXT, class OriginOf> struct SlotWriter {
     }
   }
 
-  INLINE void run() const {
+  INLINE void writeOther() const {
     switch (task.codec) {
-    case CODEC_COPY1: return copy<u8>();
-    case CODEC_COPY2: return copy<u16>();
-    case CODEC_COPY4: return copy<u32>();
-    case CODEC_COPY8: return copy<u64>();
-    case CODEC_BOOL: return unpackBools();
     case CODEC_CONVERT: return convert();
     case CODEC_NULLS: return writeNulls();
     case CODEC_WIDE_DECIMAL:
@@ -188,7 +204,25 @@ INLINE void writeSlots(const Tile& tile, OriginOf originOf) {
   auto prepare = [&](const Task& task, const Item&, const Chunk& chunk) {
     return WriteTask{task, loadBits(tile, chunk.validity, task.firstRow)};
   };
-  tile.forEachTask(prepare, [&](const WriteTask& task) {
-    SlotWriter<HAS_TEXT, OriginOf>{tile, task, originOf}.run();
+  // The plain items come last.
+  tile.shareTasks(prepare, [&](const WriteTask& own, u32 lanes) {
+    typedef SlotWriter<HAS_TEXT, OriginOf> Writer;
+    constexpr u32 AT_ONCE = WARP_SIZE > 1 ? T_AT : 1;
+    u32 lane = 0;
+#pragma unroll 1
+    for (u32 others = countBits(warpBallot(own.codec > CODEC_BOOL)); lane < others; lane++)
+      Writer{tile, broadcast(own, lane), originOf}.writeOther();
+#pragma unroll 1
+    for (; lane < lanes; lane += AT_ONCE) {
+      WriteTask tasks[AT_ONCE] = {};
+      u64 values[AT_ONCE][ROWS_PER_LANE] = {};
+#pragma unroll
+      for (u32 i = 0; i < AT_ONCE; i++)
+        if (lane + i < lanes)
+          Writer{tile, tasks[i] = broadcast(own, lane + i), originOf}.loadPlain(values[i]);
+#pragma unroll
+      for (u32 i = 0; i < AT_ONCE; i++)
+        if (lane + i < lanes) Writer{tile, tasks[i], originOf}.storePlain(values[i]);
+    }
   });
 }

@@ -25,27 +25,47 @@ RARE bool spoilsRow(TextJob& job, u32 at) {
   return true;
 }
 
-// Whether the characters that start in the range are whole, and account for all its bytes.
-INLINE bool isUtf8(const u8* text, Range range, u32 end) {
-  u32 at = range.first;
-  if (!isInCharacter(text, at, end)) return false;
-  while (at < range.past && isContinuation(text[at]))
-    if (!isInCharacter(text, at++, end)) return false;
-  for (u32 length; at < range.past; at += length)
-    if (!(length = text[at] < 0x80 ? 1 : characterLength(text, at, end))) return false;
-  return true;
+// Whether four bytes may follow the four before them. Each byte's top bit holds a fact about it.
+INLINE bool canFollow(u32 earlier, u32 bytes) {
+  auto back = [&](u32 count) { return bytes << 8 * count | earlier >> (32 - 8 * count); };
+  auto hasOnes = [](u32 word, u32 count) { // At the front.
+    for (u32 one = 1; one < count; one++) word &= word << 1;
+    return word;
+  };
+  u32 isDue = hasOnes(back(1), 2) | hasOnes(back(2), 3) | hasOnes(back(3), 4);
+  u32 wrong = isDue ^ (bytes & ~(bytes << 1));
+
+  // A lead's low bits and the next byte rule out overlong forms, surrogates and too large values.
+  u32 lead = back(1), low = lead & 0x0f0f0f0f, isUpper = bytes << 2,
+      isPastQuarter = isUpper | bytes << 3;
+  auto isZero = [](u32 small) { return ~(small + 0x7f7f7f7f); };
+  wrong |= hasOnes(lead, 2) & isZero(lead & 0x3e3e3e3e);
+  wrong |= hasOnes(lead, 3) & ~(lead << 3) &
+           ((isZero(low) & ~isUpper) | (isZero(low ^ 0x0d0d0d0d) & isUpper));
+  u32 isPastLast = low + 0x7b7b7b7b + (isPastQuarter >> 7 & 0x01010101);
+  wrong |= hasOnes(lead, 4) & ((isZero(low) & ~isPastQuarter) | isPastLast);
+  return !(wrong & (u32)HIGH_BITS);
 }
 
+// A lane has 16 aligned bytes. The text's end and its neighbours only cause a closer look.
 INLINE void checkBytes(TextJob& job, u32 part, u32 parts) {
-  const u8* text = (const u8*)job.text;
-  u32 end = job.textBytes, skipped = job.text % 16;
-  Range pieces = partOf(end > 0 ? (skipped + end + 15) / 16 : 0, part, parts);
-  for (u32 piece = pieces.first + laneInBlock(); piece < pieces.past; piece += BLOCK_SIZE) {
-    const u64* words = (const u64*)(text - skipped) + 2 * piece;
-    if (!((words[0] | words[1]) & HIGH_BITS)) continue;
-    Range bytes = {greater(16 * piece, skipped) - skipped, lesser(16 * piece + 16 - skipped, end)};
-    if (isUtf8(text, bytes, end)) continue;
-    for (u32 at = bytes.first; at < bytes.past; at++)
+  struct alignas(16) Piece {
+    u32 words[4];
+  };
+  const u8* text = pointerTo<u8>(job.text);
+  u32 end = job.textBytes, skipped = job.text % 16, count = end > 0 ? (skipped + end + 15) / 16 : 0;
+  Range pieces = partOf(count, part, parts);
+  for (u32 index = pieces.first + laneInBlock(); index < pieces.past; index += BLOCK_SIZE) {
+    const Piece* from = (const Piece*)(text - skipped) + index;
+    Piece piece = *from;
+    u32 earlier = index > 0 ? from[-1].words[3] : 0, all = earlier;
+    for (u32 word : piece.words) all |= word;
+    if (!(all & (u32)HIGH_BITS)) continue;
+    bool isSound = index > 1 && index + 1 < count;
+    for (u32 word : piece.words) isSound &= canFollow(earlier, word), earlier = word;
+    if (isSound) continue;
+    u32 first = greater(16 * index, skipped + 3) - skipped - 3;
+    for (u32 at = first; at < lesser(16 * index + 16 - skipped, end); at++)
       if (!isInCharacter(text, at, end) && spoilsRow(job, at)) return;
   }
 }

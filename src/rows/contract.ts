@@ -168,6 +168,8 @@ export const ROWS_MODULE = shippedModule(
         TASK_ROWS,
         TILE_WORDS,
         TILES_AT_ONCE,
+        T_RT: Number(process.env.T_RT ?? 4),
+        T_AT: Number(process.env.T_AT ?? 2),
         X: Number(process.env.T_X ?? 0),
       }),
       declareConstants("", { MOST_ROWS_WITH_TEXT, MOST_BAND_ITEMS }),
