@@ -54,6 +54,7 @@ export {
   fromRows,
   type RowBatches,
   type RowsInput,
+  type RowTable,
   type SparkStream,
 } from "./rows/from-rows.js";
 export type { RowBatch, Rows } from "./rows/rows.js";

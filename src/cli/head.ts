@@ -5,11 +5,11 @@ import { typeInfo } from "../table/data-type.js";
 import type { Table } from "../table/table.js";
 import { valueAt } from "../table/values.js";
 import { cellText } from "./cells.js";
-import { csvCommand, type InputFlags, openTable, wholeNumber } from "./input.js";
+import { type InputFlags, openTable, tableCommand, wholeNumber } from "./input.js";
 import { printGrid } from "./terminal.js";
 
 export function addHead(program: Command): void {
-  csvCommand(program, "head")
+  tableCommand(program, "head")
     .description("show the first rows as a table")
     .option("-n, --rows <count>", "how many", wholeNumber, 10)
     .action(async (path: string, flags: InputFlags & { rows: number }) => {

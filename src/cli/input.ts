@@ -4,29 +4,41 @@ import { stat } from "node:fs/promises";
 import { buffer } from "node:stream/consumers";
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { type ArrowTable, fromArrow } from "../arrow/read.js";
-import { formatOf, SIGNATURE_BYTES } from "../arrow/signature.js";
-import { UsageError } from "../base/errors.js";
+import { formatOf } from "../arrow/signature.js";
+import { KiB } from "../base/bytes.js";
+import { ColfeedError, DeviceError, FileError, UsageError } from "../base/errors.js";
 import { printable } from "../base/text.js";
 import { checkOptions } from "../csv/options.js";
 import { type CsvTable, readCsv } from "../csv/read.js";
 import type { DeviceName } from "../device/select.js";
-import { onFile } from "../io/file-errors.js";
+import { fileError, onFile } from "../io/file-errors.js";
 import { openFileSource } from "../io/file-source.js";
 import type { Device } from "../memory/device.js";
 import { openDevice } from "../memory/open.js";
 import { note } from "./terminal.js";
 
-export interface InputFlags {
-  readonly device: DeviceName;
+export interface CsvFlags {
   readonly delimiter?: string;
   readonly chunkBytes?: number;
+}
+
+export interface InputFlags extends CsvFlags {
+  readonly device: DeviceName;
   readonly memoryLimit?: number;
   readonly threads?: number;
 }
 
 export type InputTable = CsvTable | ArrowTable;
 
-const STDIN = "<stdin>";
+/** An input whose first bytes have been looked at. */
+interface InputFile {
+  readonly name: string;
+  /** What to read: anything but a file can be read only once, and so is kept whole. */
+  readonly input: string | Uint8Array;
+  readonly front: Uint8Array;
+}
+
+const FRONT_BYTES = KiB;
 
 export function wholeNumber(text: string): number {
   if (/^\d+$/.test(text)) return Number(text);
@@ -37,18 +49,27 @@ export function deviceOption(): Option {
   return new Option("--device <name>", "auto, cpu, cuda or cuda:N").default("auto");
 }
 
-/** A command whose first argument is a CSV or Arrow file. */
-export function csvCommand(program: Command, name: string): Command {
+export function delimiterOption(description: string): Option {
+  return new Option(
+    "--delimiter <character>",
+    `${description} (default: a comma; \\t is a tab)`,
+  ).argParser((text) => (text === "\\t" ? "\t" : text));
+}
+
+export function deviceCommand(program: Command, name: string): Command {
   return program
     .command(name)
-    .argument("<in>", 'a CSV or Arrow file, or "-" for standard input')
     .addOption(deviceOption())
-    .option("--delimiter <character>", "between fields (default: a comma; \\t is a tab)", (text) =>
-      text === "\\t" ? "\t" : text,
-    )
-    .option("--chunk-bytes <bytes>", "the text that makes one record batch", wholeNumber)
     .option("--memory-limit <bytes>", "the most device memory to take", wholeNumber)
     .option("--threads <count>", "worker threads", wholeNumber);
+}
+
+/** A command whose first argument is a CSV or Arrow file. */
+export function tableCommand(program: Command, name: string): Command {
+  return deviceCommand(program, name)
+    .argument("<in>", 'a CSV or Arrow file, or "-" for standard input')
+    .addOption(delimiterOption("between fields"))
+    .option("--chunk-bytes <bytes>", "the text that makes one record batch", wholeNumber);
 }
 
 export function deviceFrom({ device, memoryLimit, threads }: InputFlags): Promise<Device> {
@@ -75,10 +96,16 @@ export async function openTable(
 export async function readTable(
   device: Device,
   path: string,
-  { delimiter, chunkBytes }: Pick<InputFlags, "delimiter" | "chunkBytes"> = {},
+  flags: CsvFlags = {},
 ): Promise<InputTable> {
-  const name = path === "-" ? STDIN : path;
-  const { input, front } = await lookAt(device, path);
+  return await tableIn(device, await lookAt(device, path), flags);
+}
+
+export async function tableIn(
+  device: Device,
+  { name, input, front }: InputFile,
+  { delimiter, chunkBytes }: CsvFlags,
+): Promise<InputTable> {
   const format = formatOf(front);
   if (!format) return await readCsv(input, { device, name, delimiter, chunkBytes });
   if (delimiter !== undefined || chunkBytes !== undefined) {
@@ -88,18 +115,35 @@ export async function readTable(
   return await fromArrow(input, { device, name });
 }
 
-/** The input's first bytes, and what to read then: anything but a file can be read only once. */
-async function lookAt(
-  { runtime }: Device,
-  path: string,
-): Promise<{ input: string | Uint8Array; front: Uint8Array }> {
+export function metadataIn(table: InputTable): ReadonlyMap<string, string> | undefined {
+  return "metadata" in table ? table.metadata : undefined;
+}
+
+export function nameOf(path: string): string {
+  return path === "-" ? "<stdin>" : path;
+}
+
+export async function lookAt({ runtime }: Device, path: string): Promise<InputFile> {
+  const name = nameOf(path);
   if (path === "-") {
-    const input = await onFile(STDIN, "read", buffer(process.stdin));
-    return { input, front: input };
+    const input = await onFile(name, "read", buffer(process.stdin));
+    return { name, input, front: input.subarray(0, FRONT_BYTES) };
   }
   const { signal } = new AbortController();
   const isFile = (await onFile(path, "open", stat(path))).isFile();
   await using source = await openFileSource(runtime, path, signal);
-  const front = await source.peek(0, isFile ? SIGNATURE_BYTES : source.size, signal);
-  return { input: isFile ? path : front, front };
+  const bytes = await source.peek(0, isFile ? FRONT_BYTES : source.size, signal);
+  return { name, input: isFile ? path : bytes, front: bytes.subarray(0, FRONT_BYTES) };
+}
+
+/** For work whose arguments come from a file: what the library calls a wrong call is bad data. */
+export async function blaming<T>(name: string, work: () => T | Promise<T>): Promise<T> {
+  try {
+    return await work();
+  } catch (error) {
+    const isExplained = error instanceof FileError || error instanceof DeviceError;
+    throw error instanceof ColfeedError && !isExplained
+      ? fileError(name, error.message, error)
+      : error;
+  }
 }

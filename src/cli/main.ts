@@ -3,20 +3,23 @@ import { Command, CommanderError } from "commander";
 import { messageOf, UsageError } from "../base/errors.js";
 import { addConvert } from "./convert.js";
 import { addDoctor } from "./doctor.js";
+import { addFromRows } from "./from-rows.js";
 import { addHead } from "./head.js";
 import { addSchema } from "./schema.js";
 import { addStats } from "./stats.js";
 import { note } from "./terminal.js";
+import { addToRows } from "./to-rows.js";
 import { packageVersion } from "./version.js";
 
 const EXIT_FAILURE = 1;
 const EXIT_WRONG_CALL = 2;
 
 const program = new Command("colfeed")
-  .description("Load CSV files as Apache Arrow columns, on the GPU if there is one.")
+  .description("Load CSV and Arrow files as Arrow columns or as rows, on the GPU if there is one.")
   .version(packageVersion())
   .exitOverride();
-for (const add of [addConvert, addSchema, addHead, addStats, addDoctor]) add(program);
+const commands = [addConvert, addSchema, addHead, addStats, addToRows, addFromRows, addDoctor];
+for (const add of commands) add(program);
 
 // A reader such as `head` that has seen enough is no failure.
 process.stdout.on("error", (error: NodeJS.ErrnoException) => {

@@ -1,11 +1,11 @@
 import type { Command } from "commander";
 import { counted, printable } from "../base/text.js";
 import { CsvTable } from "../csv/read.js";
-import { csvCommand, type InputFlags, type InputTable, openTable } from "./input.js";
+import { type InputFlags, type InputTable, metadataIn, openTable, tableCommand } from "./input.js";
 import { printGrid, printJson } from "./terminal.js";
 
 export function addSchema(program: Command): void {
-  csvCommand(program, "schema")
+  tableCommand(program, "schema")
     .description("show the dialect, columns and types, and why")
     .option("--json", "as JSON")
     .action(async (path: string, flags: InputFlags & { json?: true }) => {
@@ -23,8 +23,13 @@ async function show(table: InputTable, asJson = false): Promise<void> {
     reason: csv?.typeReasons[index],
   }));
   if (asJson) {
-    const metadata = "metadata" in table ? Object.fromEntries(table.metadata) : undefined;
-    printJson({ dialect: csv?.dialect, metadata, numRows, columns });
+    const metadata = metadataIn(table);
+    printJson({
+      dialect: csv?.dialect,
+      metadata: metadata && Object.fromEntries(metadata),
+      numRows,
+      columns,
+    });
     return;
   }
   const shape = `${counted(numRows, "row")}, ${counted(columns.length, "column")}`;

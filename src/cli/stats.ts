@@ -4,11 +4,11 @@ import type { DataType } from "../table/data-type.js";
 import type { ColumnStats } from "../table/stats.js";
 import type { Value } from "../table/values.js";
 import { cellText, specialText } from "./cells.js";
-import { csvCommand, type InputFlags, openTable } from "./input.js";
+import { type InputFlags, openTable, tableCommand } from "./input.js";
 import { printGrid, printJson } from "./terminal.js";
 
 export function addStats(program: Command): void {
-  csvCommand(program, "stats")
+  tableCommand(program, "stats")
     .description("show the count, nulls, min, max and mean of each column")
     .option("--json", "as JSON")
     .action(async (path: string, flags: InputFlags & { json?: true }) => {

@@ -17,11 +17,14 @@ export interface RowsDescription {
 /** A copy that the caller cannot change. */
 export function checkDescription({ format, schema }: RowsDescription): RowsDescription {
   requireOneOf("format", format, ROW_FORMATS);
-  if (isFrozenSchema(schema)) return { format, schema };
-  if (!Array.isArray(schema) || schema.length === 0 || schema.some((field) => !field)) {
+  return { format, schema: isFrozenSchema(schema) ? schema : checkSchema(schema) };
+}
+
+export function checkSchema(schema: unknown): Schema {
+  if (!Array.isArray(schema) || schema.length === 0 || Array.from(schema).some((field) => !field)) {
     throw new UsageError("the schema must be an array of { name, type }, with at least one");
   }
   for (const field of schema) requireField(field);
   requireDistinctNames(schema);
-  return { format, schema: frozenSchema(schema) };
+  return frozenSchema(schema);
 }

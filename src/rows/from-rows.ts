@@ -1,8 +1,8 @@
 import { requireKnownOptions, UsageError, wrongAt } from "../base/errors.js";
 import { Scope } from "../base/lifetime.js";
-import { pathOf } from "../io/file-errors.js";
-import { openFileSource } from "../io/file-source.js";
-import type { Memory } from "../memory/buffer.js";
+import { planSource } from "../io/plan-source.js";
+import type { ByteSource } from "../io/source.js";
+import type { DeviceBuffer, Memory, PinnedBuffer } from "../memory/buffer.js";
 import { CALL_OPTIONS, type CallOptions, type Work } from "../memory/calls.js";
 import { enqueueDirect } from "../memory/copy/direct.js";
 import { copyOrdinary } from "../memory/copy/host-array.js";
@@ -20,7 +20,7 @@ import { type Plan, planFor } from "./plan.js";
 import { readRows } from "./read.js";
 import { type RowBatch, Rows } from "./rows.js";
 import { readSparkStream } from "./spark-stream.js";
-import { batchesIn, describedIn } from "./stored.js";
+import { batchesIn, describedIn, planNullFault } from "./stored.js";
 
 /** Rows that were made elsewhere, in batches like those of `toRows`. */
 export interface RowBatches extends RowsDescription {
@@ -30,11 +30,18 @@ export interface RowBatches extends RowsDescription {
 /** UnsafeRows that each follow their size: the bytes, or a file of them. */
 export interface SparkStream extends Pick<RowsDescription, "schema"> {
   readonly format?: "unsaferow";
-  readonly sparkStream: Memory | string | URL;
+  readonly sparkStream: string | URL | Uint8Array | DeviceBuffer | PinnedBuffer;
 }
 
-/** A table must come from `fromArrow`, with the column and metadata that `Rows.toArrow` gives. */
-export type RowsInput = Rows | RowBatches | SparkStream | Table;
+/** Rows as the values of a table's only column, which is binary. */
+export interface RowTable extends RowsDescription {
+  readonly table: Table;
+}
+
+/** A bare table must come from `fromArrow`, with the metadata that `Rows.toArrow` gives. */
+export type RowsInput = Rows | RowBatches | SparkStream | RowTable | Table;
+
+type Source = RowBatches | RowTable | (SparkStream & RowsDescription);
 
 export interface FromRowsOptions extends CallOptions {
   /** By default the rows' own device, and for arrays and files `defaultDevice()`. */
@@ -43,20 +50,18 @@ export interface FromRowsOptions extends CallOptions {
 
 const OPTIONS = ["device", ...CALL_OPTIONS];
 const WRONG_INPUT =
-  "fromRows takes the result of toRows, { format, schema, batches }, { schema, sparkStream }, or a table whose metadata describes rows";
+  "fromRows takes the result of toRows, { format, schema, batches }, { format, schema, table }, { schema, sparkStream }, or a table whose metadata describes rows";
 
 /** Checks rows and converts them to a table. */
 export async function fromRows(input: RowsInput, options: FromRowsOptions = {}): Promise<Table> {
   requireKnownOptions(options, OPTIONS);
   const source = sourceOf(input);
-  const runtime = runtimeOf(options.device) ?? ownRuntime(input) ?? (await defaultDevice()).runtime;
+  const runtime =
+    runtimeOf(options.device) ?? ownRuntime(source) ?? (await defaultDevice()).runtime;
   const planCall = (access: Access): Work<Table> => {
     const { format, schema } = source;
     const plan = planFor(schema, format, "read");
-    const fetch =
-      "batches" in source
-        ? planBatches(runtime, access, source.batches)
-        : planStream(runtime, access, plan, source.sparkStream);
+    const fetch = planFetch(runtime, access, plan, source);
     return async (signal) => {
       using scope = new Scope();
       const batches = await fetch(scope, signal);
@@ -66,37 +71,51 @@ export async function fromRows(input: RowsInput, options: FromRowsOptions = {}):
   return runtime.calls.run(options, planCall, OPTIONS);
 }
 
-function sourceOf(input: RowsInput): RowBatches | (SparkStream & RowsDescription) {
+function sourceOf(input: RowsInput): Source {
   if (input instanceof Rows) return input;
   if (input instanceof Table) {
     const description = describedIn((input as { metadata?: Map<string, string> }).metadata);
-    if (description) return { ...description, batches: batchesIn(input) };
-  } else if (input && typeof input === "object" && "sparkStream" in input) {
+    if (description) return { ...description, table: input };
+  } else if (typeof input !== "object" || input === null) {
+    throw new UsageError(WRONG_INPUT);
+  } else if ("table" in input && input.table instanceof Table) {
+    requireKnownOptions(input, ["format", "schema", "table"]);
+    return { ...checkDescription(input), table: input.table };
+  } else if ("sparkStream" in input) {
     requireKnownOptions(input, ["format", "schema", "sparkStream"]);
     const { format = "unsaferow", schema, sparkStream } = input;
     if (format !== "unsaferow") throw new UsageError("Spark's stream holds only unsaferow");
     return { ...checkDescription({ format, schema }), format, sparkStream };
-  } else if (Array.isArray(input?.batches) && "format" in input) {
+  } else if ("batches" in input && Array.isArray(input.batches) && "format" in input) {
     requireKnownOptions(input, ["format", "schema", "batches"]);
     return { ...checkDescription(input), batches: input.batches };
   }
   throw new UsageError(WRONG_INPUT);
 }
 
-function ownRuntime(input: RowsInput): Runtime | undefined {
-  if (input instanceof Rows || input instanceof Table) return input.runtime;
+function ownRuntime(source: Source): Runtime | undefined {
+  if (source instanceof Rows) return source.runtime;
+  if ("table" in source) return source.table.runtime;
   const memories =
-    "batches" in input
-      ? input.batches.flatMap((batch) => [batch?.data, batch?.offsets])
-      : [input.sparkStream];
+    "batches" in source
+      ? source.batches.flatMap((batch) => [batch?.data, batch?.offsets])
+      : [source.sparkStream];
   return memories.find((memory) => memory instanceof Handle)?.runtime;
 }
 
 /** Brings the rows to the device. The memory that this takes goes to `scope`. */
 type Fetch = (scope: Scope, signal: AbortSignal) => Promise<RowBatch<Span>[]>;
 
+function planFetch(runtime: Runtime, access: Access, plan: Plan, source: Source): Fetch {
+  if ("batches" in source) return planBatches(runtime, access, source.batches);
+  if ("sparkStream" in source) return planStream(runtime, access, plan, source.sparkStream);
+  const fetch = planBatches(runtime, access, batchesIn(source.table));
+  const failAtNull = planNullFault(access, source.table);
+  return failAtNull ? (_, signal) => failAtNull(signal) : fetch;
+}
+
 function planBatches(runtime: Runtime, access: Access, given: RowBatches["batches"]): Fetch {
-  const batches = given.map((batch, index) => {
+  const batches = Array.from(given, (batch, index) => {
     try {
       return holdBatch(runtime, access, batch);
     } catch (error) {
@@ -136,32 +155,34 @@ function holdBatch(
 }
 
 function planStream(runtime: Runtime, access: Access, plan: Plan, input: unknown): Fetch {
-  const source = pathOf(input) ?? placeOf(runtime, input);
-  if (typeof source !== "string") access.add(source, "read");
+  const open = planSource(runtime, access, input, undefined);
+  if (!open) {
+    throw new UsageError("sparkStream must be a path, a local file URL, a Uint8Array or a buffer");
+  }
   return async (scope, signal) => {
     using framing = new Scope();
-    const [framed] =
-      typeof source === "string"
-        ? [await readFile(runtime, source, framing, signal)]
-        : await onDevice(runtime, [source], framing, signal);
-    return await readSparkStream(runtime, plan, framed as Span, scope, signal);
+    await using source = await open(signal);
+    const framed = await loadWhole(runtime, source, framing, signal);
+    return await readSparkStream(runtime, plan, framed, scope, signal);
   };
 }
 
-async function readFile(
+async function loadWhole(
   runtime: Runtime,
-  path: string,
+  source: ByteSource,
   scope: Scope,
   signal: AbortSignal,
 ): Promise<Span> {
-  await using source = await openFileSource(runtime, path, signal);
+  if (source.resident) {
+    return (await onDevice(runtime, [source.resident.span], scope, signal))[0] as Span;
+  }
   const bytes = scope.use(runtime.allocate(source.size));
   await source.read(bytes, 0, signal);
   await source.checkUnchanged();
   return bytes.span;
 }
 
-/** Copies what is on the host or is not aligned. No caller can then change what was checked. */
+/** Kernels load eight bytes at a time, so what is on the host or is not aligned is copied. */
 async function onDevice(
   runtime: Runtime,
   places: readonly Place[],

@@ -15,7 +15,7 @@ import { RowError, wrongSize } from "./faults.js";
 import type { Plan } from "./plan.js";
 import type { RowBatch } from "./rows.js";
 
-const PREFIX_BYTES = 4;
+export const PREFIX_BYTES = 4;
 /** What Spark's driver puts after the last row. */
 const END_MARK = -1;
 

@@ -1,4 +1,13 @@
-import { type DataType, openDevice, openFile, readCsv, tableFromBuffers } from "colfeed";
+import {
+  type DataType,
+  fromArrow,
+  fromRows,
+  openDevice,
+  openFile,
+  readCsv,
+  tableFromBuffers,
+  toRows,
+} from "colfeed";
 
 await using device = await openDevice();
 using table = await readCsv("a.csv", { device });
@@ -17,3 +26,8 @@ await using file = await openFile("a.csv", { device });
 using parts = await file.readRanges([{ offset: 1, length: 1 }]);
 const front: Uint8Array = await file.read({ into: new Uint8Array(2) });
 console.log(`${(await parts.buffer.download())[0] === front[1]} ${file.transport.name}`);
+
+using rows = await toRows(made, { format: "unsaferow" });
+using stored = await fromArrow(await rows.toArrow(), { device });
+using back = await fromRows(stored);
+console.log(`${rows.byteLength} ${stored.schema[0]?.type} ${back.column("x").type}`);
