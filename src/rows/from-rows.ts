@@ -1,3 +1,4 @@
+import { isInt32Array, isTypedArray, isUint8Array, isUint32Array } from "node:util/types";
 import { requireKnownOptions, UsageError, wrongAt } from "../base/errors.js";
 import { Scope } from "../base/lifetime.js";
 import { planSource } from "../io/plan-source.js";
@@ -14,8 +15,10 @@ import type { Access } from "../memory/ordering.js";
 import type { Span } from "../memory/pool/allocation.js";
 import type { Runtime } from "../memory/runtime.js";
 import { Table } from "../table/table.js";
+import type { RecordBatch } from "../table/types.js";
 import { MOST_BATCH_BYTES } from "./contract.js";
 import { checkDescription, type RowsDescription } from "./description.js";
+import { type Fetched, readToFirstFault } from "./first-fault.js";
 import { type Plan, planFor } from "./plan.js";
 import { readRows } from "./read.js";
 import { type RowBatch, Rows } from "./rows.js";
@@ -49,6 +52,7 @@ export interface FromRowsOptions extends CallOptions {
 }
 
 const OPTIONS = ["device", ...CALL_OPTIONS];
+const OFFSET_ARRAYS = [isInt32Array, isUint32Array, isUint8Array];
 const WRONG_INPUT =
   "fromRows takes the result of toRows, { format, schema, batches }, { format, schema, table }, { schema, sparkStream }, or a table whose metadata describes rows";
 
@@ -64,8 +68,10 @@ export async function fromRows(input: RowsInput, options: FromRowsOptions = {}):
     const fetch = planFetch(runtime, access, plan, source);
     return async (signal) => {
       using scope = new Scope();
-      const batches = await fetch(scope, signal);
-      return new Table(runtime, schema, await readRows(runtime, schema, plan, batches, signal));
+      const read = (batches: Fetched["batches"]): Promise<RecordBatch[]> =>
+        readRows(runtime, schema, plan, batches, signal);
+      const fetched = await fetch(scope, signal);
+      return new Table(runtime, schema, await readToFirstFault(runtime, fetched, read, signal));
     };
   };
   return runtime.calls.run(options, planCall, OPTIONS);
@@ -104,31 +110,34 @@ function ownRuntime(source: Source): Runtime | undefined {
 }
 
 /** Brings the rows to the device. The memory that this takes goes to `scope`. */
-type Fetch = (scope: Scope, signal: AbortSignal) => Promise<RowBatch<Span>[]>;
+type Fetch = (scope: Scope, signal: AbortSignal) => Promise<Fetched>;
 
 function planFetch(runtime: Runtime, access: Access, plan: Plan, source: Source): Fetch {
   if ("batches" in source) return planBatches(runtime, access, source.batches);
   if ("sparkStream" in source) return planStream(runtime, access, plan, source.sparkStream);
   const fetch = planBatches(runtime, access, batchesIn(source.table));
-  const failAtNull = planNullFault(access, source.table);
-  return failAtNull ? (_, signal) => failAtNull(signal) : fetch;
+  const findNull = planNullFault(access, source.table);
+  return async (scope, signal) => ({
+    ...(await fetch(scope, signal)),
+    fault: await findNull?.(signal),
+  });
 }
 
 function planBatches(runtime: Runtime, access: Access, given: RowBatches["batches"]): Fetch {
-  const batches = Array.from(given, (batch, index) => {
+  const held = Array.from(given, (batch, index) => {
     try {
       return holdBatch(runtime, access, batch);
     } catch (error) {
       throw wrongAt(`batch ${index}`, error);
     }
-  });
-  const filled = batches.filter(({ numRows }) => numRows > 0);
+  }).filter(({ numRows }) => numRows > 0);
   return async (scope, signal) => {
-    const places = filled.flatMap(({ offsets, data }) => [offsets, data]);
+    const places = held.flatMap(({ offsets, data }) => [offsets, data]);
     const spans = await onDevice(runtime, places, scope, signal);
-    return filled.map(({ numRows }, index) => {
+    const batches = held.map(({ numRows }, index) => {
       return { numRows, offsets: spans[2 * index] as Span, data: spans[2 * index + 1] as Span };
     });
+    return { batches };
   };
 }
 
@@ -139,8 +148,8 @@ function holdBatch(
 ): RowBatch<Place> {
   const [offsets, data] = [placeOf(runtime, batch?.offsets), placeOf(runtime, batch?.data)];
   const numRows = Math.max(0, offsets.byteLength / 4 - 1);
-  const elementBytes = (batch.offsets as Partial<Int32Array>).BYTES_PER_ELEMENT ?? 4;
-  if (offsets.byteLength % 4 !== 0 || (elementBytes !== 1 && elementBytes !== 4)) {
+  const isMistyped = isTypedArray(batch.offsets) && !OFFSET_ARRAYS.some((is) => is(batch.offsets));
+  if (offsets.byteLength % 4 !== 0 || isMistyped) {
     throw new UsageError("the offsets must be 32-bit integers");
   }
   if (numRows === 0 && data.byteLength > 0) {

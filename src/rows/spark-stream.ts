@@ -12,6 +12,7 @@ import type { Span } from "../memory/pool/allocation.js";
 import type { Runtime } from "../memory/runtime.js";
 import { FRAMING_PIECE_BYTES, MOST_BATCH_BYTES, ROWS_MODULE } from "./contract.js";
 import { RowError, wrongSize } from "./faults.js";
+import type { Fetched } from "./first-fault.js";
 import type { Plan } from "./plan.js";
 import type { RowBatch } from "./rows.js";
 
@@ -61,9 +62,10 @@ export async function readSparkStream(
   framed: Span,
   scope: Scope,
   signal: AbortSignal,
-): Promise<RowBatch<Span>[]> {
+): Promise<Fetched> {
   const batches: RowBatch<Span>[] = [];
-  for await (const positions of findRows(runtime, plan, framed, signal)) {
+  const walk = new Walk(plan, framed.byteLength);
+  for await (const positions of findRows(runtime, walk, framed, signal)) {
     const offsets = scope.use(runtime.allocate(positions.byteLength)).span;
     const data = scope.use(runtime.allocate(positions.at(-1) as number)).span;
     const upload = { direction: "upload", host: new HostRange(positions), span: offsets } as const;
@@ -73,7 +75,7 @@ export async function readSparkStream(
   const stream = runtime.stream();
   reframe(runtime, stream, batches, framed, false);
   await stream.synchronize();
-  return batches;
+  return { batches, fault: walk.fault };
 }
 
 /**
@@ -82,14 +84,13 @@ export async function readSparkStream(
  */
 async function* findRows(
   runtime: Runtime,
-  plan: Plan,
+  walk: Walk,
   framed: Span,
   signal: AbortSignal,
 ): AsyncGenerator<Uint32Array> {
   using window = runtime.allocateForJobs(Math.min(windowBytes(runtime), framed.byteLength));
   const { buffer, byteOffset } = window.bytes;
-  const walk = new Walk(plan, framed.byteLength);
-  while (walk.position < framed.byteLength) {
+  while (!walk.fault && walk.position < framed.byteLength) {
     signal.throwIfAborted();
     const length = Math.min(window.byteLength, framed.byteLength - walk.position);
     const stream = runtime.stream();
@@ -105,6 +106,7 @@ async function* findRows(
 class Walk {
   /** Of the next size in the stream. */
   position = 0;
+  fault: RowError | undefined;
   #offsets = new Uint32Array(1024);
   #earlierRows = 0;
   #rows = 0;
@@ -117,7 +119,7 @@ class Walk {
   /** Follows the sizes in a window that starts at `position`. Tells whether the batch is full. */
   through(window: DataView): boolean {
     const left = this.streamBytes - this.position;
-    if (left < PREFIX_BYTES) throw this.#error("the stream ends in the middle of its size");
+    if (left < PREFIX_BYTES) return this.#stop("the stream ends in the middle of its size");
     const { fixedBytes, rowBytes } = this.plan;
     const offsets = this.#roomFor(Math.ceil(window.byteLength / (PREFIX_BYTES + fixedBytes)));
     let end = offsets[this.#rows] as number;
@@ -130,10 +132,10 @@ class Walk {
         break;
       }
       if (rowBytes ? size !== rowBytes : size < fixedBytes || size % 8 !== 0) {
-        throw this.#error(`${wrongSize(this.plan)}, and the stream says ${size}`);
+        return this.#stop(`${wrongSize(this.plan)}, and the stream says ${size}`);
       }
       if (size > rest) {
-        throw this.#error(`the stream ends after ${rest} of its ${counted(size, "byte")}`);
+        return this.#stop(`the stream ends after ${rest} of its ${counted(size, "byte")}`);
       }
       if (end + size > MOST_BATCH_BYTES) {
         this.position += at;
@@ -163,7 +165,8 @@ class Walk {
     return grown;
   }
 
-  #error(problem: string): RowError {
-    return new RowError(this.#earlierRows + this.#rows, problem);
+  #stop(problem: string): false {
+    this.fault = new RowError(this.#earlierRows + this.#rows, problem);
+    return false;
   }
 }

@@ -69,8 +69,8 @@ export function batchesIn(table: Table): RowBatch[] {
   });
 }
 
-/** If the table has null rows, the work that fails with the first. */
-export function planNullFault(access: Access, table: Table): Work<never> | undefined {
+/** If the table has null rows, the work that finds the first. */
+export function planNullFault(access: Access, table: Table): Work<RowError> | undefined {
   let firstRow = 0;
   for (const { length, nullCount, validity } of table.column(0).chunks) {
     if (validity && nullCount > 0) {
@@ -78,7 +78,7 @@ export function planNullFault(access: Access, table: Table): Work<never> | undef
       access.add(span, "read");
       return async (signal) => {
         const bits = await download(table.runtime, span, signal);
-        throw new RowError(firstRow + firstClearBit(bits), "it is null");
+        return new RowError(firstRow + firstClearBit(bits), "it is null");
       };
     }
     firstRow += length;

@@ -17,7 +17,7 @@ export function littleEndian(value, bytes) {
   return Buffer.from(hex.padStart(2 * bytes, "0"), "hex").reverse();
 }
 
-const up = (value, multiple) => Math.ceil(value / multiple) * multiple;
+export const up = (value, multiple) => Math.ceil(value / multiple) * multiple;
 const padded = (bytes, size = up(bytes.length, 8)) => Buffer.concat([bytes], size);
 
 export function packed(bits) {
