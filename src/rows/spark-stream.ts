@@ -135,7 +135,7 @@ class Walk {
         return this.#stop(`${wrongSize(this.plan)}, and the stream says ${size}`);
       }
       if (size > rest) {
-        return this.#stop(`the stream ends after ${rest} of its ${counted(size, "byte")}`);
+        return this.#stop(`the stream ends ${counted(size - rest, "byte")} before the row does`);
       }
       if (end + size > MOST_BATCH_BYTES) {
         this.position += at;
