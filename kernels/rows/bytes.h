@@ -17,8 +17,50 @@ INLINE void storeBytes(u64* word, u64 value, u32 first, u32 past) {
 
 // Puts a lane's string at any byte of shared memory that starts as zeros. Returns the union of its
 // words.
-INLINE u32 stageText(u64* words, u32 at, const u8* text, u32 length) {
+template <u32 V> INLINE u32 stageText(u64* words, u32 at, const u8* text, u32 length) {
+  if (V == 2) {
+  u32* to = (u32*)words + at / 4;
+  u32 shift = at % 4 * 8, carry = 0;
+  u64 seen = 0;
+  for (ByteReader reader(text, length); reader.left > 0; to += 2) {
+    u32 count = lesser(reader.left, 8u);
+    u64 bytes = reader.peek() & ~0ull >> (64 - 8 * count), shifted = bytes << shift;
+    reader.skip(count);
+    orIntoShared(to, (u32)shifted | carry);
+    if (shifted >> 32) orIntoShared(to + 1, shifted >> 32);
+    carry = bytes >> 32 << shift >> 32;
+    seen |= bytes;
+  }
+  if (carry) orIntoShared(to, carry);
+  return seen | seen >> 32;
+  }
   if (length == 0) return 0;
+  if (V == 1) {
+    u32 head = at % 8, last = (head + length - 1) / 8, own = (u32)(u64)text % 8,
+        skipped = (own - head) % 8;
+    const u64* from = pointerTo<u64>((u64)text - head - skipped);
+    u64* to = words + at / 8;
+    u64 low = own >= head ? from[0] : 0, mask = ~0ull << 8 * head, seen = 0;
+    auto next = [&](u64 high) {
+      u64 word = low >> 8 * skipped | high << 1 << (63 - 8 * skipped);
+      return low = high, word;
+    };
+    auto merge = [](u64* to, u64 word) {
+      orIntoShared((u32*)to, word), orIntoShared((u32*)to + 1, word >> 32);
+    };
+    u64 lastHigh = skipped + head + length > 8 * last + 8 ? from[last + 1] : 0;
+    u64 second = last > 0 ? from[1] : 0, ahead = last > 1 ? from[2] : 0;
+    if (last > 0) merge(to, seen = next(second) & mask), mask = ~0ull;
+#pragma unroll 1
+    for (u32 word = 1; word < last; word++) {
+      u64 high = ahead;
+      if (word + 1 < last) ahead = from[word + 2];
+      seen |= to[word] = next(high);
+    }
+    u64 tail = next(lastHigh) & mask & ~0ull >> 8 * (8 * last + 8 - head - length);
+    merge(to + last, tail);
+    return seen | tail | (seen | tail) >> 32;
+  }
   u32 head = at % 4, last = (head + length - 1) / 4, own = (u32)(u64)text % 4;
   // Each word is made of two of the source's. Only those with some of the string are loaded.
   u32 skipped = (own - head) % 4;
@@ -50,25 +92,28 @@ struct LongCopy {
 };
 static_assert(sizeof(LongCopy) == LONG_COPY_BYTES, "the host sizes the list");
 
-constexpr u32 LEAST_PIECE_BYTES = LONG_TEXT_BYTES, MOST_PIECES = 8192;
+constexpr u32 LONG_PIECE_BYTES = 4 * LONG_TEXT_BYTES;
 
-// The whole warp calls this. A lane with nothing to copy gives the length 0.
-INLINE void listLongCopy(const Job& job, u8* to, const u8* from, u32 length) {
-  if (!warpBallot(length > 0)) return;
-  u32 pieceBytes = (length / (LEAST_PIECE_BYTES * MOST_PIECES) + 1) * LEAST_PIECE_BYTES;
-  Scan pieces = warpScan<Sum>((length + pieceBytes - 1) / pieceBytes);
-  u32 listed = laneIndex() == 0 ? fetchAndAdd(pointerTo<u32>(job.longCopyCount), pieces.total) : 0;
-  LongCopy* copy = pointerTo<LongCopy>(job.longCopies) + shuffle(listed, 0) + pieces.before;
-  for (u32 at = 0; at < length; at += pieceBytes)
-    *copy++ = {to + at, from + at, lesser(pieceBytes, length - at)};
+// The whole warp calls this with the same copy.
+INLINE void listPieces(const Job& job, LongCopy whole) {
+  u32 count = (whole.length + LONG_PIECE_BYTES - 1) / LONG_PIECE_BYTES;
+  u32 listed = laneIndex() == 0 ? fetchAndAdd(pointerTo<u32>(job.longCopyCount), count) : 0;
+  LongCopy* pieces = pointerTo<LongCopy>(job.longCopies) + shuffle(listed, 0);
+#pragma unroll 1
+  for (u32 piece = laneIndex(); piece < count; piece += WARP_SIZE) {
+    u32 at = piece * LONG_PIECE_BYTES;
+    pieces[piece] = {whole.to + at, whole.from + at,
+                     lesser(whole.length - at, (u64)LONG_PIECE_BYTES)};
+  }
 }
 
-// The whole warp copies each lane's string in turn.
+// The whole warp takes each lane's string in turn.
 INLINE void copyEachText(const Job& job, u8* to, const u8* from, u32 length) {
-  bool isLong = length > LONG_TEXT_BYTES;
-  listLongCopy(job, to, from, isLong ? length : 0);
-  for (u32 lanes = warpBallot(length > 0 && !isLong); lanes; lanes &= lanes - 1)
-    broadcast(LongCopy{to, from, length}, trailingZeros(lanes)).run<1>();
+  for (u32 lanes = warpBallot(length > 0); lanes; lanes &= lanes - 1) {
+    LongCopy copy = broadcast(LongCopy{to, from, length}, trailingZeros(lanes));
+    if (copy.length > LONG_TEXT_BYTES) listPieces(job, copy);
+    else copy.run<1>();
+  }
 }
 
 KERNEL(6) rowsCopyLong(Job job) {

@@ -3,34 +3,54 @@
 #pragma once
 #include "tile.h"
 
-// The bytes that a string or wide decimal takes in its row, or NONE if its offsets are wrong.
-INLINE u32 bytesTaken(const Job& job, const Item& item, const Chunk& chunk, u32 row) {
-  if (item.codec == CODEC_DECIMAL_BYTES) return sizeof(u64[2]);
-  u32 start = pointerTo<u32>(chunk.offsets)[row], end = pointerTo<u32>(chunk.offsets)[row + 1];
-  u32 bytes = isValid(chunk, row) ? paddedLength(job, end - start) : 0;
-  return start > end || end > chunk.textBytes ? NONE : bytes;
-}
+// A column of strings, or without offsets one of wide decimals.
+struct Measured {
+  u64 offsets, validity;
+  u32 textBytes, column;
+};
 
-INLINE u32 measureRow(const Job& job, const Segment& segment, u32 row) {
-  constexpr u32 AT_ONCE = 4; // Their loads overlap.
-  const Item* items = pointerTo<Item>(job.references);
-  const Chunk* chunks = pointerTo<Chunk>(job.chunks) + segment.firstChunk;
+// What a row's value takes. Nothing waits for the loads until the bytes are asked for.
+struct Taken {
+  u32 start = 0, end = sizeof(u64[2]), validity = ~0u;
+
+  INLINE void load(const Measured& measured, u32 row) {
+    if (!measured.offsets) return;
+    start = pointerTo<u32>(measured.offsets)[row], end = pointerTo<u32>(measured.offsets)[row + 1];
+    if (measured.validity) validity = pointerTo<u32>(measured.validity)[row / 32];
+  }
+  INLINE u32 bytes(const Job& job, u32 row) const {
+    return validity >> row % 32 & 1 ? paddedLength(job, end - start) : 0;
+  }
+};
+
+// The whole warp calls this. Its lanes look up a column each, and then share them.
+INLINE u32 measureRow(const Job& job, const Segment& segment, u32 row, bool isRow) {
+  constexpr u32 AT_ONCE = WARP_SIZE > 1 ? 4 : 1;
   u64 tableRow = segment.tableRow + row, end = job.fixedBytes;
-  for (u32 first = 0; first < job.referenceCount; first += AT_ONCE) {
-    u32 bytes[AT_ONCE], count = lesser(AT_ONCE, job.referenceCount - first);
+  for (u32 first = 0; first < job.referenceCount; first += WARP_SIZE) {
+    u32 count = lesser(WARP_SIZE, job.referenceCount - first);
+    Measured own = {0, 0, NONE};
+    if (laneIndex() < count) {
+      u32 column = pointerTo<Item>(job.references)[first + laneIndex()].column;
+      Chunk chunk = pointerTo<Chunk>(job.chunks)[segment.firstChunk + column];
+      if (chunk.offsets) own = {chunk.offsets, chunk.validity, chunk.textBytes, column};
+    }
+    for (u32 lane = 0; lane < count; lane += AT_ONCE) {
+      Taken taken[AT_ONCE];
 #pragma unroll
-    for (u32 i = 0; i < AT_ONCE; i++)
-      if (i < count)
-        bytes[i] = bytesTaken(job, items[first + i], chunks[items[first + i].column], row);
+      for (u32 i = 0; i < AT_ONCE; i++)
+        if (lane + i < count) taken[i].load(broadcast(own, lane + i), row);
 #pragma unroll
-    for (u32 i = 0; i < AT_ONCE; i++) {
-      if (i >= count) break;
-      if (bytes[i] == NONE) {
-        report(job.fault, tableRow, items[first + i].column, FAULT_BAD_OFFSETS);
-        return 0;
+      for (u32 i = 0; i < AT_ONCE; i++) {
+        if (lane + i >= count) break;
+        u32 textBytes = shuffle(own.textBytes, lane + i), column = shuffle(own.column, lane + i);
+        if (taken[i].start > taken[i].end || taken[i].end > textBytes) {
+          report(job.fault, tableRow, column, FAULT_BAD_OFFSETS);
+          continue;
+        }
+        if (isRow && first + lane + i > 0) positionsOf(job, first + lane + i)[tableRow] = end;
+        end += taken[i].bytes(job, row);
       }
-      if (first + i > 0) positionsOf(job, first + i)[tableRow] = end;
-      end += bytes[i];
     }
   }
   u64 size = (end + 7) / 8 * 8;
@@ -38,11 +58,14 @@ INLINE u32 measureRow(const Job& job, const Segment& segment, u32 row) {
   return size;
 }
 
-KERNEL(6) rowsMeasure(Job job, u32* sizes) {
-  forEachByLane(job.groupCount * TASK_ROWS, [&](u64 index) {
-    u32 group = index / TASK_ROWS;
+// A warp has a row for each lane. Past the last row, a lane measures that again.
+KERNEL(5) rowsMeasure(Job job, u32* sizes) {
+  forEachByWarp(job.groupCount * ROWS_PER_LANE, [&](u64 task) {
+    u32 group = task / ROWS_PER_LANE;
     const Segment& segment = segmentWith(job, group, &Segment::firstGroup);
-    u32 row = (group - segment.firstGroup) * TASK_ROWS + index % TASK_ROWS;
-    if (row < segment.count) sizes[segment.tableRow + row] = measureRow(job, segment, row);
+    u32 row = (group - segment.firstGroup) * TASK_ROWS + rowAt(task % ROWS_PER_LANE);
+    if (row - laneIndex() >= segment.count) return;
+    u32 size = measureRow(job, segment, lesser(row, segment.count - 1), row < segment.count);
+    if (row < segment.count) sizes[segment.tableRow + row] = size;
   });
 }

@@ -19,7 +19,7 @@ INLINE bool gatherText(const Job& job, u8* to, const u8* from, u32 length, Scan 
   u32 skipped = (u64)to % 8, past = skipped + lengths.total;
   for (u32 word = laneIndex(); 8 * word < past; word += WARP_SIZE) stage[word] = 0;
   syncWarp();
-  u32 seen = stageText(stage, skipped + lengths.before, from, length);
+  u32 seen = stageText<X>(stage, skipped + lengths.before, from, length);
   syncWarp();
   warpCopy(to, (const u8*)stage + skipped, lengths.total);
   syncWarp();

@@ -22,18 +22,53 @@ INLINE TaskBits loadBits(const Tile& tile, u64 bitmap, u32 firstRow) {
   return bits;
 }
 
-template <class T> INLINE T xload(const T* p) {
-#ifdef __CUDACC__
-  if constexpr (sizeof(T) <= 8)
-    if (X & 1) return __ldcg(p);
-#endif
-  return *p;
-}
 struct WriteTask : Task {
   TaskBits isValid;
 };
 
-// `originOf(row)` is where the row's first byte would be in the tile.
+// A copy or a bool. The same loads serve every width, and no row's are skipped, so nothing waits
+// for them and those of several tasks overlap.
+struct PlainValues {
+  Task task;
+  u64 words[ROWS_PER_LANE];
+
+  static INLINE u32 bitsLog(const Task& task) {
+    return task.codec == CODEC_BOOL ? 0 : 3 + task.codec;
+  }
+
+  // The task's `values` become the address of its first bit.
+  static INLINE void prepare(const Tile& tile, Task& task) {
+    task.values = 8 * task.values + ((u64)tile.inChunk(task.firstRow) << bitsLog(task));
+  }
+  INLINE u32 bitOf(u32 row) const { return (u32)task.values % 64 + (row << bitsLog(task)); }
+
+  INLINE void load(const Tile& tile) {
+    const u64* first = pointerTo<u64>(task.values / 64 * 8);
+    u32 lastRow = tile.rows - 1 - task.firstRow;
+#pragma unroll 4
+    for (u32 turn = 0; turn < ROWS_PER_LANE; turn++)
+      words[turn] = first[bitOf(lesser(rowAt(turn), lastRow)) / 64];
+  }
+
+  template <class OriginOf> INLINE void store(TaskBits isValid, OriginOf originOf) const {
+    auto storeAs = [&](auto mask) {
+      typedef decltype(mask) T;
+#pragma unroll 4
+      for (u32 turn = 0; turn < ROWS_PER_LANE; turn++) {
+        T value = sizeof(T) == 8 ? words[turn] : words[turn] >> bitOf(rowAt(turn)) % 64 & mask;
+        if (isValid[turn]) *(T*)(originOf(task.firstRow + rowAt(turn)) + task.at) = value;
+      }
+    };
+    switch (task.codec) {
+    case CODEC_COPY2: return storeAs((u16)~0);
+    case CODEC_COPY4: return storeAs(~0u);
+    case CODEC_COPY8: return storeAs(~0ull);
+    default: return storeAs((u8)(task.codec == CODEC_BOOL ? 1 : ~0));
+    }
+  }
+};
+
+// Any other item. `originOf(row)` is where the row's first byte would be in the tile.
 template <bool HAS_TEXT, class OriginOf> struct SlotWriter {
   const Tile& tile;
   WriteTask task;
@@ -43,53 +78,19 @@ template <bool HAS_TEXT, class OriginOf> struct SlotWriter {
   INLINE u8* slot(u32 turn) const { return originOf(rowOf(turn)) + task.at; }
   INLINE u32 firstInChunk() const { return tile.inChunk(rowOf(0)); }
 
-  // Loads the valid values, and leaves the others as they are. They are not waited for.
-  template <class From, class To> INLINE void loadAs(To (&values)[ROWS_PER_LANE]) const {
-    const From* own = pointerTo<From>(task.values) + firstInChunk();
-#pragma unroll 4
-    for (u32 turn = 0; turn < ROWS_PER_LANE; turn++)
-      if (task.isValid[turn]) values[turn] = xload(own + turn * WARP_SIZE);
-  }
-
   template <class Body> INLINE void forEachTurn(Body body) const {
 #pragma unroll 4
     for (u32 turn = 0; turn < ROWS_PER_LANE; turn++)
       if (rowOf(turn) < tile.rows) body(turn);
   }
 
-  INLINE u32 bitAt(u32 turn) const { return firstInChunk() % 8 + turn * WARP_SIZE; }
-
-  // A copy or a bool comes in two halves, so that the loads of several tasks can overlap.
-  INLINE void loadPlain(u64 (&values)[ROWS_PER_LANE]) const {
-    switch (task.codec) {
-    case CODEC_COPY1: return loadAs<u8>(values);
-    case CODEC_COPY2: return loadAs<u16>(values);
-    case CODEC_COPY4: return loadAs<u32>(values);
-    case CODEC_COPY8: return loadAs<u64>(values);
-    }
-    const u8* bytes = pointerTo<u8>(task.values) + firstInChunk() / 8;
+  // Calls `body(turn, value)`, after all of the lane's loads have started. A null's value is zero.
+  template <class T, class Body> INLINE void forEachValue(Body body) const {
+    const T* own = pointerTo<T>(task.values) + firstInChunk();
+    T values[ROWS_PER_LANE] = {};
 #pragma unroll 4
     for (u32 turn = 0; turn < ROWS_PER_LANE; turn++)
-      if (task.isValid[turn]) values[turn] = bytes[bitAt(turn) / 8];
-  }
-
-  INLINE void storePlain(const u64 (&values)[ROWS_PER_LANE]) const {
-    auto storeAs = [&](auto type) {
-      forEachTurn([&](u32 turn) { *(decltype(type)*)slot(turn) = values[turn]; });
-    };
-    switch (task.codec) {
-    case CODEC_COPY1: return storeAs(u8{});
-    case CODEC_COPY2: return storeAs(u16{});
-    case CODEC_COPY4: return storeAs(u32{});
-    case CODEC_COPY8: return storeAs(u64{});
-    }
-    forEachTurn([&](u32 turn) { *slot(turn) = (u32)values[turn] >> bitAt(turn) % 8 & 1; });
-  }
-
-  // Calls `body(turn, value)`. A null's is zero.
-  template <class T, class Body> INLINE void forEachValue(Body body) const {
-    T values[ROWS_PER_LANE] = {};
-    loadAs<T>(values);
+      if (task.isValid[turn]) values[turn] = own[turn * WARP_SIZE];
     forEachTurn([&](u32 turn) { body(turn, widened(values[turn])); });
   }
 
@@ -188,7 +189,7 @@ template <bool HAS_TEXT, class OriginOf> struct SlotWriter {
     }
   }
 
-  INLINE void writeOther() const {
+  INLINE void run() const {
     switch (task.codec) {
     case CODEC_CONVERT: return convert();
     case CODEC_NULLS: return writeNulls();
@@ -201,28 +202,28 @@ template <bool HAS_TEXT, class OriginOf> struct SlotWriter {
 
 template <bool HAS_TEXT, class OriginOf>
 INLINE void writeSlots(const Tile& tile, OriginOf originOf) {
-  auto prepare = [&](const Task& task, const Item&, const Chunk& chunk) {
+  auto prepare = [&](Task task, const Item&, const Chunk& chunk) {
+    if (task.codec <= CODEC_BOOL) PlainValues::prepare(tile, task);
     return WriteTask{task, loadBits(tile, chunk.validity, task.firstRow)};
   };
   // The plain items come last.
   tile.shareTasks(prepare, [&](const WriteTask& own, u32 lanes) {
-    typedef SlotWriter<HAS_TEXT, OriginOf> Writer;
     constexpr u32 AT_ONCE = WARP_SIZE > 1 ? T_AT : 1;
     u32 lane = 0;
 #pragma unroll 1
     for (u32 others = countBits(warpBallot(own.codec > CODEC_BOOL)); lane < others; lane++)
-      Writer{tile, broadcast(own, lane), originOf}.writeOther();
+      SlotWriter<HAS_TEXT, OriginOf>{tile, broadcast(own, lane), originOf}.run();
 #pragma unroll 1
     for (; lane < lanes; lane += AT_ONCE) {
-      WriteTask tasks[AT_ONCE] = {};
-      u64 values[AT_ONCE][ROWS_PER_LANE] = {};
+      PlainValues plain[AT_ONCE];
 #pragma unroll
       for (u32 i = 0; i < AT_ONCE; i++)
-        if (lane + i < lanes)
-          Writer{tile, tasks[i] = broadcast(own, lane + i), originOf}.loadPlain(values[i]);
+        plain[i].task = broadcast<Task>(own, lesser(lane + i, lanes - 1));
+#pragma unroll
+      for (u32 i = 0; i < AT_ONCE; i++) plain[i].load(tile);
 #pragma unroll
       for (u32 i = 0; i < AT_ONCE; i++)
-        if (lane + i < lanes) Writer{tile, tasks[i], originOf}.storePlain(values[i]);
+        if (lane + i < lanes) plain[i].store(broadcast(own.isValid, lane + i), originOf);
     }
   });
 }

@@ -34,6 +34,9 @@ export interface Segment {
   readonly offsets?: number;
 }
 
+/** Tasks differ in cost, so there are more blocks than fit at once and the device balances them. */
+export const WAVES = Number(process.env.T_WAVES ?? 8);
+
 /** The results start with the fault and the count of long copies. */
 const LONG_COPY_COUNT_AT = 2;
 const RESULTS_AT = 4;
@@ -188,7 +191,7 @@ export class Job implements Disposable {
     stream.keep(list);
     this.fields.longCopies = list.address;
     launch();
-    const blocks = blocksForWarps(this.runtime.backend.geometry, mostCopies, 8);
+    const blocks = blocksForWarps(this.runtime.backend.geometry, mostCopies, WAVES);
     this.launch(stream, "rowsCopyLong", blocks, textBytes);
   }
 

@@ -9,7 +9,7 @@ import { disposeChunk, spansOf } from "../table/chunks.js";
 import { BUFFER_ALIGNMENT, type Field, type RecordBatch, type Schema } from "../table/types.js";
 import { findBadText } from "../table/utf8.js";
 import { faultError, RowError } from "./faults.js";
-import { Job, type Segment } from "./job.js";
+import { Job, type Segment, WAVES } from "./job.js";
 import type { Plan } from "./plan.js";
 import type { RowBatch } from "./rows.js";
 import { Sums, sumWords } from "./sums.js";
@@ -208,11 +208,7 @@ class RowReader implements Disposable {
 
     job.send(stream);
     const tasks = groupOffsets.byteLength / 4 - 1;
-    const blocks = blocksForWarps(
-      runtime.backend.geometry,
-      tasks,
-      Number(process.env.T_WAVES ?? 1e6),
-    );
+    const blocks = blocksForWarps(runtime.backend.geometry, tasks, WAVES);
     const bytes = textBytes + 4 * textColumns.length * (job.fields.rowCount as number);
     const flags = job.resultAddress(2 * this.#chunkCount);
     const args = [job.planAddress(textColumnsAt), textColumns.length, groupOffsets, flags];

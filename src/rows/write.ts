@@ -1,5 +1,6 @@
 // The order of the kernels that make rows: measure if there are strings, cut, and write.
 import { Scope } from "../base/lifetime.js";
+import { blocksForWarps } from "../device/grid.js";
 import type { Stream } from "../device/stream.js";
 import { download } from "../memory/copy/download.js";
 import type { Access } from "../memory/ordering.js";
@@ -15,16 +16,12 @@ import {
   mostBatches,
   type Positions,
 } from "./batches.js";
-import { TASK_ROWS } from "./contract.js";
 import { faultError } from "./faults.js";
-import { Job, type Segment } from "./job.js";
+import { Job, type Segment, WAVES } from "./job.js";
 import type { Plan } from "./plan.js";
 import type { RowBatch } from "./rows.js";
 import { Sums, sumWords } from "./sums.js";
 import { withTextBands } from "./text-bands.js";
-
-/** By one block. */
-const MEASURED_ROWS = 256;
 
 export class RowWriter {
   readonly #runtime: Runtime;
@@ -134,7 +131,8 @@ export class RowWriter {
     job.fields.positions = scratch.use(runtime.allocate(4 * (references - 1) * numRows)).address;
     job.setSegments(this.#sources);
     job.send(stream);
-    const blocks = Math.ceil((TASK_ROWS * (job.fields.groupCount as number)) / MEASURED_ROWS);
+    const { geometry } = runtime.backend;
+    const blocks = blocksForWarps(geometry, numRows / geometry.warpSize, WAVES);
     job.launch(stream, "rowsMeasure", blocks, 4 * references * numRows, [sizes]);
     const sums = new Sums(runtime, sizes.span, job.resultAddress(0));
     sums.sumParts(stream);
