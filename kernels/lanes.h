@@ -62,15 +62,15 @@ INLINE void prefetch(const void* address) {
 // Any lanes of the block may do this to one word at once.
 INLINE void orIntoShared(u32* target, u32 value) { atomicOr(target, value); }
 
-// Copies a word to shared memory. It is there once the lane has called finishStaging.
+// Copies 4 or 8 bytes to shared memory. They are there once the lane has called finishStaging.
 #if __CUDA_ARCH__ >= 800
-INLINE void stageWord(u64* to, const u64* from) {
-  asm volatile("cp.async.ca.shared.global [%0], [%1], 8;" ::"r"((u32)__cvta_generic_to_shared(to)),
-               "l"(from));
+template <class T> INLINE void stageWord(T* to, const T* from) {
+  asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"((u32)__cvta_generic_to_shared(to)),
+               "l"(from), "n"(sizeof(T)));
 }
 INLINE void finishStaging() { asm volatile("cp.async.wait_all;" ::: "memory"); }
 #else
-INLINE void stageWord(u64* to, const u64* from) { *to = *from; }
+template <class T> INLINE void stageWord(T* to, const T* from) { *to = *from; }
 INLINE void finishStaging() {}
 #endif
 
@@ -159,7 +159,7 @@ INLINE void atomicMaxTo(u32* target, u32 value) {
 template <class T> INLINE T* pointerTo(u64 address) { return (T*)address; }
 INLINE void prefetch(const void* address) { __builtin_prefetch(address); }
 INLINE void orIntoShared(u32* target, u32 value) { *target |= value; }
-INLINE void stageWord(u64* to, const u64* from) { *to = *from; }
+template <class T> INLINE void stageWord(T* to, const T* from) { *to = *from; }
 INLINE void finishStaging() {}
 
 INLINE u32 countBits(u32 bits) { return __builtin_popcount(bits); }

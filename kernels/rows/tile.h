@@ -22,8 +22,7 @@ INLINE void report(u64 faultAddress, u64 row, u32 column, u32 fault) {
 struct Task {
   u64 values; // The chunk's.
   u32 at;
-  u8 codec, index;
-  u16 firstRow;
+  u32 codec : 8, index : 8, firstRow : 16; // One register.
 };
 
 // One bit for each of a task's rows.
@@ -92,9 +91,9 @@ struct Tile {
       if (own < count) {
         Item item = this->item(index);
         const Chunk& chunk = this->chunk(item.column);
-        u16 firstRow = own % groups * TASK_ROWS;
+        u32 firstRow = own % groups * TASK_ROWS;
         prepared =
-            prepare(Task{chunk.values, item.at, (u8)item.codec, (u8)index, firstRow}, item, chunk);
+            prepare(Task{chunk.values, item.at, item.codec, index, firstRow}, item, chunk);
       }
       body(prepared, lesser((count - first + WARPS_PER_BLOCK - 1) / WARPS_PER_BLOCK, WARP_SIZE));
     }

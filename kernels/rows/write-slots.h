@@ -26,49 +26,57 @@ struct WriteTask : Task {
   TaskBits isValid;
 };
 
-// A copy or a bool. The same loads serve every width, and no row's are skipped, so nothing waits
-// for them and those of several tasks overlap.
-struct PlainValues {
-  Task task;
-  u64 words[ROWS_PER_LANE];
+INLINE bool isWhole(u32 codec) { return codec == CODEC_COPY4 || codec == CODEC_COPY8; }
+INLINE bool isNarrow(u32 codec) { return codec <= CODEC_BOOL && !isWhole(codec); }
+INLINE u32 bitsLog(const Task& task) { return task.codec == CODEC_BOOL ? 0 : 3 + task.codec; }
 
-  static INLINE u32 bitsLog(const Task& task) {
-    return task.codec == CODEC_BOOL ? 0 : 3 + task.codec;
-  }
+// In what follows, `originOf(row)` is where the row's first byte would be in the tile.
+
+// Values of 4 or 8 bytes go straight to their slots, and nothing waits for them.
+template <class T, class OriginOf>
+INLINE void stageValues(const Tile& tile, const WriteTask& task, OriginOf originOf) {
+  const T* own = pointerTo<T>(task.values) + tile.inChunk(task.firstRow + rowAt(0));
+#pragma unroll 4
+  for (u32 turn = 0; turn < ROWS_PER_LANE; turn++)
+    if (task.isValid[turn])
+      stageWord((T*)(originOf(task.firstRow + rowAt(turn)) + task.at), own + turn * WARP_SIZE);
+}
+
+// Values of 1, 8 or 16 bits. The same loads serve every width, and no row's are skipped, so that
+// those of several tasks overlap.
+struct NarrowValues {
+  u32 words[ROWS_PER_LANE];
 
   // The task's `values` become the address of its first bit.
   static INLINE void prepare(const Tile& tile, Task& task) {
     task.values = 8 * task.values + ((u64)tile.inChunk(task.firstRow) << bitsLog(task));
   }
-  INLINE u32 bitOf(u32 row) const { return (u32)task.values % 64 + (row << bitsLog(task)); }
+  static INLINE u32 bitOf(const Task& task, u32 row) {
+    return (u32)task.values % 32 + (row << bitsLog(task));
+  }
 
-  INLINE void load(const Tile& tile) {
-    const u64* first = pointerTo<u64>(task.values / 64 * 8);
+  INLINE void load(const Tile& tile, const Task& task) {
+    const u32* first = pointerTo<u32>(task.values / 32 * 4);
     u32 lastRow = tile.rows - 1 - task.firstRow;
 #pragma unroll 4
     for (u32 turn = 0; turn < ROWS_PER_LANE; turn++)
-      words[turn] = first[bitOf(lesser(rowAt(turn), lastRow)) / 64];
+      words[turn] = first[bitOf(task, lesser(rowAt(turn), lastRow)) / 32];
   }
 
-  template <class OriginOf> INLINE void store(TaskBits isValid, OriginOf originOf) const {
+  template <class OriginOf> INLINE void store(const WriteTask& task, OriginOf originOf) const {
     auto storeAs = [&](auto mask) {
-      typedef decltype(mask) T;
 #pragma unroll 4
-      for (u32 turn = 0; turn < ROWS_PER_LANE; turn++) {
-        T value = sizeof(T) == 8 ? words[turn] : words[turn] >> bitOf(rowAt(turn)) % 64 & mask;
-        if (isValid[turn]) *(T*)(originOf(task.firstRow + rowAt(turn)) + task.at) = value;
-      }
+      for (u32 turn = 0; turn < ROWS_PER_LANE; turn++)
+        if (task.isValid[turn])
+          *(decltype(mask)*)(originOf(task.firstRow + rowAt(turn)) + task.at) =
+              words[turn] >> bitOf(task, rowAt(turn)) % 32 & mask;
     };
-    switch (task.codec) {
-    case CODEC_COPY2: return storeAs((u16)~0);
-    case CODEC_COPY4: return storeAs(~0u);
-    case CODEC_COPY8: return storeAs(~0ull);
-    default: return storeAs((u8)(task.codec == CODEC_BOOL ? 1 : ~0));
-    }
+    if (task.codec == CODEC_COPY2) storeAs((u16)0xffff);
+    else storeAs((u8)(task.codec == CODEC_BOOL ? 1 : 0xff));
   }
 };
 
-// Any other item. `originOf(row)` is where the row's first byte would be in the tile.
+// Any other item.
 template <bool HAS_TEXT, class OriginOf> struct SlotWriter {
   const Tile& tile;
   WriteTask task;
@@ -200,30 +208,41 @@ template <bool HAS_TEXT, class OriginOf> struct SlotWriter {
   }
 };
 
+// The slots are there after finishStaging.
 template <bool HAS_TEXT, class OriginOf>
 INLINE void writeSlots(const Tile& tile, OriginOf originOf) {
   auto prepare = [&](Task task, const Item&, const Chunk& chunk) {
-    if (task.codec <= CODEC_BOOL) PlainValues::prepare(tile, task);
+    if (isNarrow(task.codec)) NarrowValues::prepare(tile, task);
     return WriteTask{task, loadBits(tile, chunk.validity, task.firstRow)};
   };
-  // The plain items come last.
   tile.shareTasks(prepare, [&](const WriteTask& own, u32 lanes) {
+    auto forEachTask = [&](bool isWanted, auto body) {
+#pragma unroll 1
+      for (u32 left = warpBallot(isWanted); left; left &= left - 1)
+        body(broadcast(own, trailingZeros(left)));
+    };
+    forEachTask(isWhole(own.codec), [&](const WriteTask& task) {
+      if (task.codec == CODEC_COPY4) stageValues<u32>(tile, task, originOf);
+      else stageValues<u64>(tile, task, originOf);
+    });
+    forEachTask(own.codec > CODEC_BOOL, [&](const WriteTask& task) {
+      SlotWriter<HAS_TEXT, OriginOf>{tile, task, originOf}.run();
+    });
     constexpr u32 AT_ONCE = WARP_SIZE > 1 ? T_AT : 1;
-    u32 lane = 0;
 #pragma unroll 1
-    for (u32 others = countBits(warpBallot(own.codec > CODEC_BOOL)); lane < others; lane++)
-      SlotWriter<HAS_TEXT, OriginOf>{tile, broadcast(own, lane), originOf}.run();
-#pragma unroll 1
-    for (; lane < lanes; lane += AT_ONCE) {
-      PlainValues plain[AT_ONCE];
+    for (u32 left = warpBallot(laneIndex() < lanes && isNarrow(own.codec)); left;) {
+      NarrowValues values[AT_ONCE];
+      u32 toLoad = left;
 #pragma unroll
-      for (u32 i = 0; i < AT_ONCE; i++)
-        plain[i].task = broadcast<Task>(own, lesser(lane + i, lanes - 1));
+      for (NarrowValues& each : values) {
+        each.load(tile, broadcast<Task>(own, trailingZeros(toLoad)));
+        if (toLoad & (toLoad - 1)) toLoad &= toLoad - 1; // Spare turns repeat the last.
+      }
 #pragma unroll
-      for (u32 i = 0; i < AT_ONCE; i++) plain[i].load(tile);
-#pragma unroll
-      for (u32 i = 0; i < AT_ONCE; i++)
-        if (lane + i < lanes) plain[i].store(broadcast(own.isValid, lane + i), originOf);
+      for (const NarrowValues& each : values) {
+        if (left) each.store(broadcast(own, trailingZeros(left)), originOf);
+        left &= left - 1;
+      }
     }
   });
 }

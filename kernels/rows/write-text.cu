@@ -133,6 +133,7 @@ KERNEL(TILES_AT_ONCE) rowsWriteWithText(Job job) {
   // A string can start in the word that has the last null bits.
   if (tile.band.items > 0 && tile.band.references > 0) syncBlock();
   writeReferences(tile, words, pieces);
+  finishStaging();
   syncBlock();
   if (tile.band.references > 0) storePieces(tile, words, pieces, usedWords);
   else storeEvenTile(tile, words, [&](u32 row) { return pieces[row].start; });

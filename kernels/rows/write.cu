@@ -51,6 +51,7 @@ KERNEL(TILES_AT_ONCE) rowsWrite(Job job) {
   writeSlots<false>(tile, [&](u32 row) {
     return (u8*)(words - tile.band.firstByte / 8 + row * tile.band.stride);
   });
+  finishStaging();
   syncBlock();
   storeEvenTile(tile, words, startOf);
 }
