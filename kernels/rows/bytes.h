@@ -17,66 +17,33 @@ INLINE void storeBytes(u64* word, u64 value, u32 first, u32 past) {
 
 // Puts a lane's string at any byte of shared memory that starts as zeros. Returns the union of its
 // words.
-template <u32 V> INLINE u32 stageText(u64* words, u32 at, const u8* text, u32 length) {
-  if (V == 2) {
-  u32* to = (u32*)words + at / 4;
-  u32 shift = at % 4 * 8, carry = 0;
-  u64 seen = 0;
-  for (ByteReader reader(text, length); reader.left > 0; to += 2) {
-    u32 count = lesser(reader.left, 8u);
-    u64 bytes = reader.peek() & ~0ull >> (64 - 8 * count), shifted = bytes << shift;
-    reader.skip(count);
-    orIntoShared(to, (u32)shifted | carry);
-    if (shifted >> 32) orIntoShared(to + 1, shifted >> 32);
-    carry = bytes >> 32 << shift >> 32;
-    seen |= bytes;
-  }
-  if (carry) orIntoShared(to, carry);
-  return seen | seen >> 32;
-  }
+INLINE u64 stageText(u64* words, u32 at, const u8* text, u32 length) {
   if (length == 0) return 0;
-  if (V == 1) {
-    u32 head = at % 8, last = (head + length - 1) / 8, own = (u32)(u64)text % 8,
-        skipped = (own - head) % 8;
-    const u64* from = pointerTo<u64>((u64)text - head - skipped);
-    u64* to = words + at / 8;
-    u64 low = own >= head ? from[0] : 0, mask = ~0ull << 8 * head, seen = 0;
-    auto next = [&](u64 high) {
-      u64 word = low >> 8 * skipped | high << 1 << (63 - 8 * skipped);
-      return low = high, word;
-    };
-    auto merge = [](u64* to, u64 word) {
-      orIntoShared((u32*)to, word), orIntoShared((u32*)to + 1, word >> 32);
-    };
-    u64 lastHigh = skipped + head + length > 8 * last + 8 ? from[last + 1] : 0;
-    u64 second = last > 0 ? from[1] : 0, ahead = last > 1 ? from[2] : 0;
-    if (last > 0) merge(to, seen = next(second) & mask), mask = ~0ull;
-#pragma unroll 1
-    for (u32 word = 1; word < last; word++) {
-      u64 high = ahead;
-      if (word + 1 < last) ahead = from[word + 2];
-      seen |= to[word] = next(high);
-    }
-    u64 tail = next(lastHigh) & mask & ~0ull >> 8 * (8 * last + 8 - head - length);
-    merge(to + last, tail);
-    return seen | tail | (seen | tail) >> 32;
-  }
-  u32 head = at % 4, last = (head + length - 1) / 4, own = (u32)(u64)text % 4;
+  u32 head = at % 8, last = (head + length - 1) / 8, own = (u64)text % 8;
   // Each word is made of two of the source's. Only those with some of the string are loaded.
-  u32 skipped = (own - head) % 4;
-  const u32* from = (const u32*)(text - head - skipped);
-  u32* to = (u32*)words + at / 4;
-  u32 low = own >= head ? from[0] : 0, mask = ~0u << 8 * head, seen = 0;
-  auto next = [&](u32 high) {
-    u32 word = ((u64)high << 32 | low) >> 8 * skipped;
+  u32 skipped = (own - head) % 8;
+  const u64* from = (const u64*)(text - head - skipped);
+  u64* to = words + at / 8;
+  u64 low = own >= head ? from[0] : 0, mask = ~0ull << 8 * head, seen = 0;
+  auto next = [&](u64 high) {
+    u64 word = joinWords(low, high, skipped);
     return low = high, word;
   };
-  u32 lastHigh = skipped + head + length > 4 * last + 4 ? from[last + 1] : 0;
-  if (last > 0) orIntoShared(to, seen = next(from[1]) & mask), mask = ~0u;
-#pragma unroll 4
-  for (u32 word = 1; word < last; word++) seen |= to[word] = next(from[word + 1]);
-  u32 tail = next(lastHigh) & mask & ~0u >> 8 * (4 * last + 4 - head - length);
-  orIntoShared(to + last, tail);
+  // The first and the last word are shared with other lanes' strings.
+  auto merge = [](u64* shared, u64 word) {
+    orIntoShared((u32*)shared, word), orIntoShared((u32*)shared + 1, word >> 32);
+  };
+  u64 lastHigh = skipped + head + length > 8 * last + 8 ? from[last + 1] : 0;
+  u64 second = last > 0 ? from[1] : 0, ahead = last > 1 ? from[2] : 0;
+  if (last > 0) merge(to, seen = next(second) & mask), mask = ~0ull;
+#pragma unroll 1
+  for (u32 word = 1; word < last; word++) {
+    u64 high = ahead;
+    if (word + 1 < last) ahead = from[word + 2];
+    seen |= to[word] = next(high);
+  }
+  u64 tail = next(lastHigh) & mask & ~0ull >> 8 * (8 * last + 8 - head - length);
+  merge(to + last, tail);
   return seen | tail;
 }
 

@@ -19,7 +19,7 @@ INLINE bool gatherText(const Job& job, u8* to, const u8* from, u32 length, Scan 
   u32 skipped = (u64)to % 8, past = skipped + lengths.total;
   for (u32 word = laneIndex(); 8 * word < past; word += WARP_SIZE) stage[word] = 0;
   syncWarp();
-  u32 seen = stageText<X>(stage, skipped + lengths.before, from, length);
+  u64 seen = stageText(stage, skipped + lengths.before, from, length);
   syncWarp();
   warpCopy(to, (const u8*)stage + skipped, lengths.total);
   syncWarp();
@@ -27,7 +27,7 @@ INLINE bool gatherText(const Job& job, u8* to, const u8* from, u32 length, Scan 
 }
 
 // `groupOffsets` runs on through all the chunks. The same rows' columns are neighbouring tasks.
-KERNEL(T_RT)
+KERNEL(4)
 rowsReadText(Job job, const u32* textColumns, u32 textCount, const u32* groupOffsets,
              u32* needsCheck) {
   SHARED u64 stages[WARPS_PER_BLOCK][WARP_SIZE * STAGED_TEXT_BYTES / 8 + 1];
@@ -43,23 +43,25 @@ rowsReadText(Job job, const u32* textColumns, u32 textCount, const u32* groupOff
     u32 first = (group - segment.firstGroup) * TASK_ROWS;
     if (first == 0 && laneIndex() == 0) offsets[0] = 0;
 
-    // Each turn loads what the next one needs.
-    auto referenceAt = [&](u32 turn) {
-      u32 row = first + rowAt(turn);
-      bool isRow = turn < ROWS_PER_LANE && row < segment.count;
-      return isRow ? Reference{sources[row], offsets[row + 1]} : Reference{};
-    };
-    Reference next = referenceAt(0);
+    // Lengths turn into offsets in place, and loads between those stores would be twice as slow.
+    Reference references[ROWS_PER_LANE] = {};
+#pragma unroll 4
+    for (u32 turn = 0; turn < ROWS_PER_LANE; turn++)
+      if (u32 row = first + rowAt(turn); row < segment.count)
+        references[turn] = {sources[row], offsets[row + 1]};
+    const u8* data = pointerTo<u8>(segment.data);
+#pragma unroll 4
+    for (u32 turn = 1; turn < ROWS_PER_LANE; turn++)
+      if (references[turn].length > 0) prefetch(data + references[turn].offset);
+
     bool isAscii = true;
-#pragma unroll 1
-    for (u32 turn = 0; turn < ROWS_PER_LANE && first + turn * WARP_SIZE < segment.count; turn++) {
-      Reference own = next;
-      next = referenceAt(turn + 1);
+#pragma unroll 4
+    for (u32 turn = 0; turn < ROWS_PER_LANE; turn++) {
+      Reference own = references[turn];
       Scan lengths = warpScan<Sum>(own.length);
       u32 row = first + rowAt(turn);
       if (row < segment.count) offsets[row + 1] = offset + lengths.before + own.length;
-      isAscii &= gatherText(job, pointerTo<u8>(chunk.values) + offset,
-                            pointerTo<u8>(segment.data) + own.offset, own.length, lengths,
+      isAscii &= gatherText(job, pointerTo<u8>(chunk.values) + offset, data + own.offset, own.length, lengths,
                             stages[warpInBlock()]);
       offset += lengths.total;
     }

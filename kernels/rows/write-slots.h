@@ -228,7 +228,7 @@ INLINE void writeSlots(const Tile& tile, OriginOf originOf) {
     forEachTask(own.codec > CODEC_BOOL, [&](const WriteTask& task) {
       SlotWriter<HAS_TEXT, OriginOf>{tile, task, originOf}.run();
     });
-    constexpr u32 AT_ONCE = WARP_SIZE > 1 ? T_AT : 1;
+    constexpr u32 AT_ONCE = WARP_SIZE > 1 ? 3 : 1;
 #pragma unroll 1
     for (u32 left = warpBallot(laneIndex() < lanes && isNarrow(own.codec)); left;) {
       NarrowValues values[AT_ONCE];

@@ -63,7 +63,7 @@ struct ReferenceWriter {
     u32 end = position + length;
     bool isPadded = (job.isUnsafeRow || reference + 1 == job.referenceCount) && end % 8 > 0;
     bool isStaged = !isRow || end + isPadded <= piece.past;
-    stageText<X>(words, 8 * piece.origin + position, text, isStaged ? length : 0);
+    stageText(words, 8 * piece.origin + position, text, isStaged ? length : 0);
     if (!warpBallot(!isStaged)) return;
     copyEachText(job, inBatch(position), text, isStaged ? 0 : length);
     if (!isStaged && isPadded) storeBytes((u64*)inBatch(end / 8 * 8), 0, end % 8, 8);

@@ -83,7 +83,7 @@ function runsOf(items: readonly Item[], fits: (first: Item, last: Item) => boole
     const past = window.findIndex(isPast);
     const cutAt = window[past]?.at ?? 0;
     const aligned = window.findLastIndex(
-      ({ at }, index) => index <= past && at % 8 === 0 && cutAt - at <= MOST_BYTES_GIVEN_UP,
+      ({ at }, index) => index <= past && at % Number(process.env.T_AL??8) === 0 && cutAt - at <= MOST_BYTES_GIVEN_UP*Number(process.env.T_AL??8)/8,
     );
     const count = past < 0 ? window.length : aligned > 0 ? aligned : past;
     runs.push(window.slice(0, count));

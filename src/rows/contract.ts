@@ -11,7 +11,7 @@ export const TASK_ROWS = 128;
 export const TILE_WORDS = Number(process.env.T_WORDS ?? 4864);
 /** How many tiles a multiprocessor holds. */
 const TILES_AT_ONCE = Number(process.env.T_ONCE ?? 4);
-export const MOST_ROWS_WITH_TEXT = 512;
+export const MOST_ROWS_WITH_TEXT = Number(process.env.T_RW??512);
 export const MOST_BAND_ITEMS = 256;
 
 /** A longer string is copied by warps, through a list with entries of this size. */
@@ -168,9 +168,6 @@ export const ROWS_MODULE = shippedModule(
         TASK_ROWS,
         TILE_WORDS,
         TILES_AT_ONCE,
-        T_RT: Number(process.env.T_RT ?? 4),
-        T_AT: Number(process.env.T_AT ?? 2),
-        X: Number(process.env.T_X ?? 0),
       }),
       declareConstants("", { MOST_ROWS_WITH_TEXT, MOST_BAND_ITEMS }),
       declareConstants("", { LONG_TEXT_BYTES, LONG_COPY_BYTES, FRAMING_PIECE_BYTES }),

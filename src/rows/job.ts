@@ -35,7 +35,7 @@ export interface Segment {
 }
 
 /** Tasks differ in cost, so there are more blocks than fit at once and the device balances them. */
-export const WAVES = Number(process.env.T_WAVES ?? 8);
+export const WAVES = 8;
 
 /** The results start with the fault and the count of long copies. */
 const LONG_COPY_COUNT_AT = 2;
