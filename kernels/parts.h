@@ -1,4 +1,4 @@
-// Divides lists of jobs among blocks.
+// Divides lists of jobs among blocks and warps.
 #pragma once
 #include "collectives.h"
 
@@ -10,6 +10,16 @@ template <class Body> INLINE void forEachPart(u32 jobs, u32 parts, Body body) {
 
 INLINE Range partOf(u32 count, u32 part, u32 parts) {
   return {(u32)((u64)count * part / parts), (u32)((u64)count * (part + 1) / parts)};
+}
+
+// Gives the whole warp one lane's job.
+template <class T> INLINE T broadcast(T own, u32 fromLane) {
+  struct Words {
+    u32 words[sizeof(T) / 4];
+  } all = bitCast<Words>(own);
+#pragma unroll
+  for (u32& word : all.words) word = shuffle(word, fromLane);
+  return bitCast<T>(all);
 }
 
 // The last of `count` ascending keys that is at most `wanted`, or else the first.

@@ -21,6 +21,23 @@ test("slices and joined columns keep their values", async () => {
   expect(await columnsOf(scope.use(await tableFromBuffers(joined)))).toEqual(sliced(TYPES, 1, 4));
 });
 
+test("metadata is kept exactly, or left out if it is not text", async () => {
+  using table = await load();
+  const marked = ["\ufeffkey", "\ufeffvalue"];
+  const bytes = Buffer.from(await ipcOf(table, "stream", new Map([marked, ["binary", "BYTES"]])));
+  bytes[bytes.indexOf("BYTES")] = 0xff;
+  using loaded = await fromArrow(bytes, shared);
+  expect(loaded.metadata).toEqual(new Map([marked]));
+});
+
+test("a host table's data must have its schema's type", async () => {
+  const table = arrow.tableFromArrays({ a: Int32Array.of(1, 2) });
+  const replaced = table.setChild("a", arrow.makeVector(Float64Array.of(1.5, 2.5)));
+  await expect(fromArrow(replaced, shared)).rejects.toThrow(
+    'column "a": its data is float64, and the schema says int32',
+  );
+});
+
 test.each(["file", "stream"])("an IPC %s keeps the types and the metadata", async (format) => {
   using table = await load();
   const bytes = await ipcOf(table, format, new Map([["k", "é"]]));

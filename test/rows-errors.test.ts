@@ -288,13 +288,25 @@ describe.each([
   test("may have an end mark, as its last bytes", async () => {
     expect(await readStream(framed(rows), endMark)).toEqual(cells);
     expect(await readStream(endMark)).toEqual([]);
-    await expectFault(readStream(framed(rows), endMark, framed(rows)), 3, undefined, "says -1");
+    await expectFault(
+      readStream(framed(rows), endMark, framed(rows)),
+      3,
+      undefined,
+      "after its end mark",
+    );
   });
 
   test.each([0, 8, 17, -8, -(2 ** 31)])("has no row of %i bytes", (size) => {
     const reading = readStream(framed(rows), littleEndian(size, 4).reverse(), Buffer.alloc(64));
     return expectFault(reading, 3, undefined, `the stream says ${size}`);
   });
+});
+
+test.each(FORMATS)("%s rows far smaller than their schema take no memory for it", (format) => {
+  const offsets = Int32Array.from({ length: 2 ** 21 + 1 }, (_, row) => 8 * row);
+  const batches = [{ offsets, data: new Uint8Array(offsets.at(-1)) }];
+  const reading = read(Array(10_000).fill("decimal128(38,0)"), { format, batches });
+  return expectFault(reading, 0, undefined, "wrong size");
 });
 
 test("a bad value comes before a stream's bad end", () => {

@@ -3,6 +3,7 @@ import { describe, expect, test } from "vitest";
 import { fromRows, toRows } from "#colfeed/index.js";
 import { runs } from "./support/arbitraries.js";
 import { useDevice } from "./support/device.js";
+import { expectFencesKept } from "./support/fences.js";
 import { framed, referenceRows } from "./support/row-reference.js";
 import { FIXED_TYPES, sampleOf } from "./support/row-samples.js";
 import { cellsOf, expectRoundTrip, expectSameRows, FORMATS, tableOf } from "./support/rows.js";
@@ -77,6 +78,11 @@ describe.each(FORMATS)("%s", (format) => {
     return expectRoundTrip(shared.device, format, sample);
   });
 
+  test.each([4096, 4097, 16_385])("strings of %i bytes stay within the call's memory", (bytes) => {
+    const sample = { types: ["binary"], rows: many(200, [Buffer.alloc(bytes, "row")]) };
+    return expectFencesKept(shared.device, () => expectRoundTrip(shared.device, format, sample));
+  });
+
   test("strings that are all null", () => {
     const sample = { types: ["utf8", "binary"], rows: many(300, [null, null]) };
     return expectRoundTrip(shared.device, format, sample);
@@ -85,6 +91,14 @@ describe.each(FORMATS)("%s", (format) => {
 
 test("UnsafeRow's batches may have fewer than 32 rows", () =>
   expectRoundTrip(shared.device, "unsaferow", sampleOf(["utf8", "int8"], 50), { batchBytes: 200 }));
+
+test("UnsafeRow's batches may be far from full", () => {
+  const lengths = Array(20)
+    .fill([...Array(33).fill(1), 4080])
+    .flat();
+  const sample = { types: ["utf8"], rows: lengths.map((length) => [Buffer.alloc(length, "a")]) };
+  return expectRoundTrip(shared.device, "unsaferow", sample, { batchBytes: 4096 });
+});
 
 test("random streams agree with the reference", async () => {
   const property = async ({ types, rowCount, options }) => {

@@ -34,15 +34,6 @@ struct TaskBits {
   }
 };
 
-template <class T> INLINE T broadcast(T own, u32 fromLane) {
-  struct Words {
-    u32 words[sizeof(T) / 4];
-  } all = bitCast<Words>(own);
-#pragma unroll
-  for (u32& word : all.words) word = shuffle(word, fromLane);
-  return bitCast<T>(all);
-}
-
 // The segment with this tile or group, given the first of each.
 INLINE const Segment& segmentWith(const Job& job, u32 index, u32 Segment::* first) {
   const Segment* segments = pointerTo<Segment>(job.segments);

@@ -80,19 +80,13 @@ KERNEL(4) tableMeasureKeys(ExpandJob* jobs, u32 jobCount, u32 parts, ExpandPart*
   });
 }
 
-template <class T> INLINE T* pointerOfLane(T* own, u32 lane) {
-  return (T*)((u64)shuffle((u32)((u64)own >> 32), lane) << 32 | shuffle((u32)(u64)own, lane));
-}
-
 // Copies a value for each lane of the warp.
 INLINE void copyEntries(u8* to, Entry entry) {
   bool isLong = entry.length >= LONG_VALUE_BYTES;
   if (!isLong && entry.length > 0) laneCopy(to, entry.bytes, entry.length);
   for (u32 lanes = warpBallot(isLong); lanes; lanes &= lanes - 1) {
     u32 lane = trailingZeros(lanes);
-    u8* target = pointerOfLane(to, lane);
-    const u8* source = pointerOfLane(entry.bytes, lane);
-    warpCopy(target, source, shuffle(entry.length, lane));
+    warpCopy(broadcast(to, lane), broadcast(entry.bytes, lane), shuffle(entry.length, lane));
   }
 }
 

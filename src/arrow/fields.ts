@@ -61,6 +61,13 @@ function nameOf(type: ArrowType): string {
   }
 }
 
+function fullNameOf(type: ArrowType): string {
+  const { dictionary, indices } = type;
+  return dictionary && indices
+    ? `dictionary(${nameOf(indices)},${nameOf(dictionary)})`
+    : nameOf(type);
+}
+
 function requireType(column: string, name: string): DataType {
   try {
     typeInfo(name as DataType);
@@ -71,6 +78,17 @@ function requireType(column: string, name: string): DataType {
       column,
     );
   }
+}
+
+/** apache-arrow keeps a table's schema when a column is replaced by one of another type. */
+export function requireSameType(column: string, declared: ArrowType, actual: ArrowType): void {
+  if (actual === declared) return;
+  const [expected, found] = [fullNameOf(declared), fullNameOf(actual)];
+  if (found === expected) return;
+  throw new Fault(
+    `its data is ${excerpt(found)}, and the schema says ${excerpt(expected)}`,
+    column,
+  );
 }
 
 export function fieldsOf(described: readonly { name: string; type: ArrowType }[]): ArrowField[] {

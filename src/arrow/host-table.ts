@@ -15,7 +15,7 @@ import {
   storageOf,
 } from "./arrays.js";
 import { Fault } from "./faults.js";
-import { fieldsOf } from "./fields.js";
+import { type ArrowType, fieldsOf, requireSameType } from "./fields.js";
 import { ALLOCATION_BYTES, allocateAll, type Loading, progressTo } from "./loading.js";
 
 /** A table of apache-arrow or flechette, or a record batch of apache-arrow. */
@@ -36,6 +36,7 @@ type Offsets = Int32Array | BigInt64Array;
 
 /** apache-arrow's Data or flechette's Batch. Where they differ, apache-arrow's name comes first. */
 interface HostArray {
+  readonly type: ArrowType;
   readonly length: number;
   readonly nullCount: number;
   /** Of the bitmaps. A slice's other buffers are slices themselves. */
@@ -97,7 +98,10 @@ export class HostReader {
     const { numRows, schema } = table;
     const columns = fieldsOf(schema.fields).map((field, index) => {
       const column = new ArrowColumn(field);
-      for (const array of arraysOf(table as Shapes, index)) this.#add(column, array);
+      for (const array of arraysOf(table as Shapes, index)) {
+        requireSameType(field.name, schema.fields[index]?.type as ArrowType, array.type);
+        this.#add(column, array);
+      }
       this.#dictionaries.clear();
       if (column.length === numRows) return column;
       throw new Fault(

@@ -183,9 +183,16 @@ function readSchema(buffer: CheckedBuffer, schema: Schema): SchemaHeader {
   const pairs = buffer.list(
     schema.customMetadataLength(),
     (at) => schema.customMetadata(at),
-    (pair) => [pair.key() ?? "", pair.value() ?? ""] as const,
+    (pair) =>
+      [
+        Buffer.from(pair.key(Encoding.UTF8_BYTES) ?? ""),
+        Buffer.from(pair.value(Encoding.UTF8_BYTES) ?? ""),
+      ] as const,
   );
-  return { fields, dictionaryIds: described.map(({ id }) => id), metadata: new Map(pairs) };
+  // The format asks for text, but pyarrow stores any bytes, and decoding would change them.
+  const texts = pairs.filter((pair) => pair.every((bytes) => isUtf8(bytes)));
+  const metadata = new Map(texts.map(([key, value]) => [key.toString(), value.toString()]));
+  return { fields, dictionaryIds: described.map(({ id }) => id), metadata };
 }
 
 function readField(

@@ -34,7 +34,7 @@ export interface Tiling {
   readonly tileRows: number;
 }
 
-const MOST_BAND_WORDS = Number(process.env.T_BAND ?? (Math.floor(TILE_WORDS / TASK_ROWS) - 1) | 1);
+const MOST_BAND_WORDS = (Math.floor(TILE_WORDS / TASK_ROWS) - 1) | 1;
 
 export function tilingOf(layout: Layout, direction: Direction): Tiling {
   const bands = (direction === "write" ? writingBands : readingBands)(layout);
@@ -74,7 +74,11 @@ export function referenceItems({ references, fixedBytes }: Layout): Item[] {
 const MOST_BYTES_GIVEN_UP = 32;
 
 /** Runs of items, each as long as `fits(first, last)` allows. */
-function runsOf(items: readonly Item[], fits: (first: Item, last: Item) => boolean): Item[][] {
+function runsOf(
+  items: readonly Item[],
+  fits: (first: Item, last: Item) => boolean,
+  alignment = 8,
+): Item[][] {
   const runs: Item[][] = [];
   for (let first = 0; first < items.length; ) {
     const window = items.slice(first, first + MOST_BAND_ITEMS + 1);
@@ -83,7 +87,7 @@ function runsOf(items: readonly Item[], fits: (first: Item, last: Item) => boole
     const past = window.findIndex(isPast);
     const cutAt = window[past]?.at ?? 0;
     const aligned = window.findLastIndex(
-      ({ at }, index) => index <= past && at % Number(process.env.T_AL??8) === 0 && cutAt - at <= MOST_BYTES_GIVEN_UP*Number(process.env.T_AL??8)/8,
+      ({ at }, index) => index <= past && at % alignment === 0 && cutAt - at <= MOST_BYTES_GIVEN_UP,
     );
     const count = past < 0 ? window.length : aligned > 0 ? aligned : past;
     runs.push(window.slice(0, count));
@@ -115,7 +119,16 @@ function writingBands(layout: Layout): Band[] {
   const endOf = (item: Item): number => ends.get(item) ?? rowBytes ?? fixedBytes;
   const wordsOf = (first: Item, last: Item): number =>
     Math.ceil(endOf(last) / 8) - wordOf(first.at);
-  return runsOf(items, (first, last) => wordsOf(first, last) <= MOST_BAND_WORDS).map((run) => {
+  const total = Math.ceil((rowBytes ?? fixedBytes) / 8);
+  const E = process.env.T_E;
+  let most = MOST_BAND_WORDS;
+  if (E === "1") most = Math.min(most, Math.ceil(total / Math.ceil(total / most)) + 1);
+  if (E === "2" && total > most) most = 4 * Math.ceil(total / Math.ceil(total / 36) / 4);
+  return runsOf(
+    items,
+    (first, last) => wordsOf(first, last) <= most,
+    Number(process.env.T_AL ?? 8),
+  ).map((run) => {
     const [first, last] = [run[0] as Item, run.at(-1) as Item];
     const stride = wordsOf(first, last) | 1;
     return { items: run, firstByte: first.at, bytes: endOf(last) - first.at, stride };

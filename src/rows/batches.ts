@@ -84,7 +84,7 @@ export async function cutBatches(
   return [...batches, { firstRow, numRows, byteLength: positions.totalBytes - start }];
 }
 
-/** A batch and the one after it together have more than `mostBytes`, or they would be one. */
+/** The row that does not fit a batch is in one of the next two, so any three exceed `mostBytes`. */
 export function mostBatches(numRows: number, totalBytes: number, mostBytes: number): number {
-  return Math.min(numRows, 2 * Math.ceil(totalBytes / mostBytes) + 2);
+  return Math.min(numRows, 3 * Math.ceil(totalBytes / mostBytes));
 }

@@ -8,10 +8,10 @@ export const MOST_BATCH_BYTES = 2 ** 31 - 1;
 /** The rows of one column that a warp takes at a time. A tile has a multiple of them. */
 export const TASK_ROWS = 128;
 /** Shared memory for a tile, in 8-byte words. */
-export const TILE_WORDS = Number(process.env.T_WORDS ?? 4864);
+export const TILE_WORDS = 4864;
 /** How many tiles a multiprocessor holds. */
-const TILES_AT_ONCE = Number(process.env.T_ONCE ?? 4);
-export const MOST_ROWS_WITH_TEXT = Number(process.env.T_RW??512);
+const TILES_AT_ONCE = 4;
+export const MOST_ROWS_WITH_TEXT = 512;
 export const MOST_BAND_ITEMS = 256;
 
 /** A longer string is copied by warps, through a list with entries of this size. */

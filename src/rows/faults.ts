@@ -21,21 +21,27 @@ export class RowError extends ColfeedError {
   }
 }
 
-export interface Fault {
+export interface KernelFault {
   readonly row: number;
   readonly column: number | undefined;
   readonly code: number;
 }
 
-export function faultError(schema: Schema, plan: Plan, { row, column, code }: Fault): RowError {
+export function faultError(
+  schema: Schema,
+  plan: Plan,
+  { row, column, code }: KernelFault,
+): RowError {
   if (column === undefined) return new RowError(row, rowProblem(plan, code));
   const field = schema[column] as Field;
   return new RowError(row, valueProblem(field, plan, code), field.name);
 }
 
 export function wrongSize({ rowBytes, fixedBytes }: Plan): string {
-  const size = rowBytes ?? `a multiple of 8, and at least ${roundUp(fixedBytes, 8)},`;
-  return `it has the wrong size: a row of this schema has ${size} bytes`;
+  const size = rowBytes
+    ? `${rowBytes} bytes`
+    : `${roundUp(fixedBytes, 8)} bytes or more, in multiples of 8`;
+  return `it has the wrong size: a row of this schema has ${size}`;
 }
 
 function rowProblem(plan: Plan, code: number): string {

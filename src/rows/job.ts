@@ -19,7 +19,7 @@ import {
   SEGMENT,
   TASK_ROWS,
 } from "./contract.js";
-import type { Fault } from "./faults.js";
+import type { KernelFault } from "./faults.js";
 import type { Plan } from "./plan.js";
 
 /** Rows that lie in one record batch and in one batch of rows; see SEGMENT in contract.ts. */
@@ -108,7 +108,7 @@ export class Job implements Disposable {
     return this.#words[RESULTS_AT + word] as number;
   }
 
-  get fault(): Fault | undefined {
+  get fault(): KernelFault | undefined {
     const [low, high] = [this.#words[0] as number, this.#words[1] as number];
     if (~low === 0 && ~high === 0) return undefined;
     const rowBitsInLow = 32 - COLUMN_BITS - FAULT_BITS;

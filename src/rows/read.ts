@@ -1,4 +1,5 @@
 // The order of the kernels that make columns: the tiles, and then any strings.
+import { roundUp } from "../base/bytes.js";
 import { Scope } from "../base/lifetime.js";
 import { blocksForWarps } from "../device/grid.js";
 import type { Stream } from "../device/stream.js";
@@ -23,7 +24,7 @@ interface Draft {
   values: DeviceBuffer;
 }
 
-const aligned = (bytes: number): number => Math.ceil(bytes / BUFFER_ALIGNMENT) * BUFFER_ALIGNMENT;
+const aligned = (bytes: number): number => roundUp(bytes, BUFFER_ALIGNMENT);
 
 /** Each batch has rows, and its buffers are aligned. It becomes one record batch. */
 export async function readRows(
@@ -34,8 +35,21 @@ export async function readRows(
   signal: AbortSignal,
 ): Promise<RecordBatch[]> {
   if (batches.length === 0) return [];
-  using reader = new RowReader(runtime, schema, plan, batches);
+  using reader = new RowReader(runtime, schema, plan, untilTooFewBytes(plan, batches));
   return await reader.read(signal);
+}
+
+/** Where rows outrun their bytes, one so far has a fault. The rest would only take memory. */
+function untilTooFewBytes(
+  { rowBytes, fixedBytes }: Plan,
+  batches: readonly RowBatch<Span>[],
+): readonly RowBatch<Span>[] {
+  for (const [index, batch] of batches.entries()) {
+    const fitting = Math.floor(batch.data.byteLength / (rowBytes ?? fixedBytes));
+    if (batch.numRows > fitting)
+      return [...batches.slice(0, index), { ...batch, numRows: fitting + 1 }];
+  }
+  return batches;
 }
 
 class RowReader implements Disposable {
@@ -108,42 +122,28 @@ class RowReader implements Disposable {
     return this.#scratch.use(this.runtime.allocate(byteLength)).span;
   }
 
-  /** One allocation has each column's validity, and after it the values or a text's offsets. */
   #allocateColumns({ count, firstChunk }: Segment): Span {
-    const { valueBits } = this.plan;
-    const validityBytes = aligned(count / 8);
-    let size = 0;
-    for (let column = 0; column < valueBits.length; column++) {
-      size += validityBytes + aligned(bufferBytes(valueBits[column] as number, count));
-    }
-    const memory = this.#allocate(size);
-    let at = memory.address;
-    for (let column = 0; column < valueBits.length; column++) {
-      const bits = valueBits[column] as number;
-      const buffer = at + validityBytes;
-      this.#job.setChunk(firstChunk + column, buffer, at, bits > 0 ? 0 : buffer);
-      at = buffer + aligned(bufferBytes(bits, count));
-    }
+    const memory = this.#allocate(layOutColumns(this.plan, count, () => {}));
+    const { address } = memory;
+    layOutColumns(this.plan, count, (column, validityAt, bufferAt, _, isText) => {
+      const buffer = address + bufferAt;
+      this.#job.setChunk(firstChunk + column, buffer, address + validityAt, isText ? buffer : 0);
+    });
     return memory;
   }
 
   #draft(count: number, memory: Span): void {
     const { runtime } = this;
-    const { valueBits } = this.plan;
-    const validityBytes = aligned(count / 8);
-    for (let column = 0, at = 0; column < valueBits.length; column++) {
-      const bits = valueBits[column] as number;
-      const bytes = bufferBytes(bits, count);
-      const buffer = new DeviceBuffer(runtime, memory.part(at + validityBytes, bytes));
+    layOutColumns(this.plan, count, (_, validityAt, bufferAt, bufferBytes, isText) => {
+      const buffer = new DeviceBuffer(runtime, memory.part(bufferAt, bufferBytes));
       this.#drafts.push({
         length: count,
         nullCount: 0,
-        validity: new DeviceBuffer(runtime, memory.part(at, Math.ceil(count / 8))),
-        offsets: bits > 0 ? undefined : buffer,
+        validity: new DeviceBuffer(runtime, memory.part(validityAt, Math.ceil(count / 8))),
+        offsets: isText ? buffer : undefined,
         values: buffer,
       });
-      at += validityBytes + aligned(bytes);
-    }
+    });
   }
 
   /** With strings, it returns where each group of them starts. */
@@ -236,6 +236,28 @@ class RowReader implements Disposable {
   }
 }
 
-function bufferBytes(valueBits: number, rows: number): number {
-  return valueBits > 0 ? Math.ceil((valueBits * rows) / 8) : 4 * (rows + 1);
+/**
+ * One allocation has each column's validity, and after it the values or a text's offsets. Returns
+ * its size.
+ */
+function layOutColumns(
+  { valueBits }: Plan,
+  rows: number,
+  place: (
+    column: number,
+    validityAt: number,
+    bufferAt: number,
+    bufferBytes: number,
+    isText: boolean,
+  ) => void,
+): number {
+  const validityBytes = aligned(rows / 8);
+  let at = 0;
+  for (let column = 0; column < valueBits.length; column++) {
+    const bits = valueBits[column] as number;
+    const bytes = bits > 0 ? Math.ceil((bits * rows) / 8) : 4 * (rows + 1);
+    place(column, at, at + validityBytes, bytes, bits === 0);
+    at += validityBytes + aligned(bytes);
+  }
+  return at;
 }

@@ -70,7 +70,7 @@ export class Rows implements Disposable {
     return this.runtime.calls.run(options, (access) => {
       if (this.format !== "unsaferow") throw new UsageError("Spark's stream holds only unsaferow");
       const batches = this.batches.map((batch) => holdRows(access, batch));
-      return () => writeSparkStream(this.runtime, batches);
+      return (signal) => writeSparkStream(this.runtime, batches, signal);
     });
   }
 

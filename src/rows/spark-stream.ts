@@ -47,11 +47,13 @@ function reframe(
 export async function writeSparkStream(
   runtime: Runtime,
   batches: readonly RowBatch<Span>[],
+  signal: AbortSignal,
 ): Promise<DeviceBuffer> {
   using framed = runtime.allocate(batches.reduce((bytes, batch) => bytes + framedBytes(batch), 0));
   const stream = runtime.stream();
   reframe(runtime, stream, batches, framed.span, true);
   await stream.synchronize();
+  signal.throwIfAborted();
   return framed.slice();
 }
 
@@ -127,7 +129,8 @@ class Walk {
     while (at + PREFIX_BYTES <= window.byteLength) {
       const size = window.getInt32(at);
       const rest = left - at - PREFIX_BYTES;
-      if (size === END_MARK && rest === 0) {
+      if (size === END_MARK) {
+        if (rest > 0) return this.#stop("the stream goes on after its end mark, the size -1");
         at += PREFIX_BYTES;
         break;
       }

@@ -24,7 +24,7 @@ export const ELEMENTS = {
   binary: { kind: "text", size: 1 },
 } as const;
 
-export const MOST_DIGITS = { decimal32: 9, decimal64: 18, decimal128: 38 } as const;
+const MOST_DIGITS = { decimal32: 9, decimal64: 18, decimal128: 38 } as const;
 /** Each is a thousandth of the one before. */
 export const TIME_UNITS = ["s", "ms", "us", "ns"] as const;
 
