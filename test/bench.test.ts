@@ -44,5 +44,7 @@ test.skipIf(isSanitized)("the row benchmark runs and checks every shape", () => 
   const args = ["--device", commandDevice, "--runs", "1", "--shrink", "512"];
   const { status, stdout } = run(process.execPath, [`${root}build/bench/rows/main.js`, ...args]);
   expect(status).toBe(0);
-  expect(stdout).toMatch(/^212 columns .*^5,000 columns .*^strings to 10 MB /ms);
+  expect(stdout).toMatch(
+    /^212 columns .*^5,000 columns .*^strings to 10 MB .*^colfeed from-rows /ms,
+  );
 });

@@ -10,6 +10,7 @@ import {
   tableFromBuffers,
 } from "#colfeed/index.js";
 import { typeInfo } from "#colfeed/table/data-type.js";
+import type { Context } from "../runtime/context.js";
 
 export interface Shape {
   readonly name: string;
@@ -60,6 +61,12 @@ export const OTHER_SHAPES: Shape[] = [
   { name: "212 columns", types: INTEGERS, columns: 212, rows: 2 ** 22 },
 ];
 
+export const INTERFACE_SHAPES: Shape[] = [
+  { name: "10 with a string", types: WITH_TEXT, columns: 10, rows: 1000 },
+  { name: "155 with strings", types: WITH_TEXT, columns: 155, rows: 2 ** 20 },
+  { name: "8 int64", types: ["int64"], columns: 8, rows: 2 ** 23 },
+];
+
 const PATTERN_BYTES = 4 * MiB;
 
 /** Repeats a pattern, which is as good as random bytes to a kernel that only moves them. */
@@ -103,7 +110,8 @@ function offsetsOf({ rows, longest = 32, letters = "a" }: Shape, validity: Uint8
 }
 
 /** The values lie in one allocation, as those of a batch that was read from a file do. */
-export async function tableOf(device: Device, shape: Shape): Promise<Table> {
+export async function tableOf({ device, scale }: Context, whole: Shape): Promise<Table> {
+  const shape = { ...whole, rows: Math.ceil(whole.rows * scale) };
   const { types, rows, letters = "colfed01" } = shape;
   let size = 0;
   const plans = Array.from({ length: shape.columns }, (_, column) => {
