@@ -56,6 +56,8 @@ template <class T> INLINE T* pointerTo(u64 address) {
   return pointer;
 }
 
+template <class T> INLINE T* locateShared(T* array) { return array; }
+
 INLINE void prefetch(const void* address) {
   asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
 }
@@ -157,6 +159,11 @@ INLINE void atomicMaxTo(u32* target, u32 value) {
 }
 
 template <class T> INLINE T* pointerTo(u64 address) { return (T*)address; }
+// Otherwise the thread's copy of a shared array is looked up again, by a call, for each access.
+template <class T> INLINE T* locateShared(T* array) {
+  asm("" : "+r"(array));
+  return array;
+}
 INLINE void prefetch(const void* address) { __builtin_prefetch(address); }
 INLINE void orIntoShared(u32* target, u32 value) { *target |= value; }
 template <class T> INLINE void stageWord(T* to, const T* from) { *to = *from; }

@@ -302,6 +302,36 @@ describe.each([
   });
 });
 
+describe("a stream of many stretches", () => {
+  const streamOf = (types, rows) => framed(referenceRows("unsaferow", { types, rows }));
+  const inner = (count) => streamOf(["binary"], many(count, [text("inner")]));
+
+  test.each([
+    ["whose values are streams too", [40, 3, 900, 0]],
+    ["whose rows are longer than a stretch", [9000, 1, 2500]],
+  ])("%s", async (_, counts) => {
+    const cells = Array(8)
+      .fill(counts)
+      .flat()
+      .map((count) => [inner(count)]);
+    expectSameRows(await read(["binary"], { sparkStream: streamOf(["binary"], cells) }), cells);
+  });
+
+  test.each([
+    ["int64", 7n],
+    ["utf8", text("seven")],
+  ])("of %s names a bad size wherever it is", async (type, cell) => {
+    const whole = streamOf([type], many(9000, [cell]));
+    const step = whole.length / 9000;
+    const first = Math.ceil(65_536 / step);
+    for (const row of [first - 1, first, first + 1, 8999]) {
+      const sparkStream = Buffer.from(whole);
+      sparkStream.writeInt32BE(12, row * step);
+      await expectFault(read([type], { sparkStream }), row, undefined, "the stream says 12");
+    }
+  });
+});
+
 test.each(FORMATS)("%s rows far smaller than their schema take no memory for it", (format) => {
   const offsets = Int32Array.from({ length: 2 ** 21 + 1 }, (_, row) => 8 * row);
   const batches = [{ offsets, data: new Uint8Array(offsets.at(-1)) }];

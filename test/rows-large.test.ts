@@ -57,6 +57,24 @@ function referenceRow(format, columns, row) {
   return referenceRows(format, { types: columns.map(({ type }) => type), rows: [cells] })[0];
 }
 
+async function expectColumns(reading, columns) {
+  using table = await reading;
+  expect([table.numRows, table.batches.length]).toEqual([ROWS, 3]);
+  let first = 0;
+  for (const batch of table.batches) {
+    const past = first + batch.numRows;
+    for (const [column, { values, offsets }] of batch.columns.entries()) {
+      const expected = columns[column];
+      expect((await bytesOf(values)).equals(valuesOf(expected, first, past))).toBe(true);
+      if (!offsets) continue;
+      const own = expected.offsets.slice(first, past + 1);
+      const fromZero = own.map((offset) => offset - own[0]);
+      expect((await bytesOf(offsets)).equals(Buffer.from(fromZero.buffer))).toBe(true);
+    }
+    first = past;
+  }
+}
+
 describe.skipIf(deviceName !== "cuda" || isSanitized).each(FORMATS)("%s", (format) => {
   test.each([false, true])("over 4 GiB of rows round-trip (strings: %s)", async (hasText) => {
     const columns = hostColumns(hasText);
@@ -64,24 +82,17 @@ describe.skipIf(deviceName !== "cuda" || isSanitized).each(FORMATS)("%s", (forma
     using rows = await toRows(table, { format });
     expect(rows.byteLength).toBeGreaterThan(2 ** 32);
     expect(rows.batches.map(({ numRows }) => numRows % 32)).toEqual([0, 0, ROWS % 32]);
-    using back = await fromRows(rows);
-    expect(back.numRows).toBe(ROWS);
-
-    let first = 0;
-    for (const [index, { numRows, data }] of rows.batches.entries()) {
-      const past = first + numRows;
+    let past = 0;
+    for (const { numRows, data } of rows.batches) {
+      past += numRows;
       const lastRow = referenceRow(format, columns, past - 1);
       using end = data.slice(data.byteLength - lastRow.length);
       expect(await bytesOf(end)).toEqual(lastRow);
-      for (const [column, { values, offsets }] of back.batches[index].columns.entries()) {
-        const expected = columns[column];
-        expect((await bytesOf(values)).equals(valuesOf(expected, first, past))).toBe(true);
-        if (!offsets) continue;
-        const own = expected.offsets.slice(first, past + 1);
-        const fromZero = own.map((offset) => offset - own[0]);
-        expect((await bytesOf(offsets)).equals(Buffer.from(fromZero.buffer))).toBe(true);
-      }
-      first = past;
     }
+    await expectColumns(fromRows(rows), columns);
+    if (format === "jcudf") return;
+    using sparkStream = await rows.toSparkStream();
+    rows.dispose();
+    await expectColumns(fromRows({ schema: table.schema, sparkStream }), columns);
   });
 });

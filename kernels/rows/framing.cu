@@ -12,7 +12,7 @@ rowsReframe(u8* data, const u32* offsets, u32 count, u32 dataBytes, u8* stream, 
     u32 row = lastAtMost(count, first, [&](u32 index) { return offsets[index]; });
     for (u32 at = first + 8 * laneIndex(); at < past; at += 8 * WARP_SIZE) {
       while (row + 1 < count && offsets[row + 1] <= at) row++;
-      u32* framed = (u32*)(stream + at + 4 * ((u64)row + 1));
+      u32* framed = (u32*)(stream + at + PREFIX_BYTES * ((u64)row + 1));
       u64* word = (u64*)(data + at);
       if (!isToStream) {
         *word = framed[0] | (u64)framed[1] << 32;

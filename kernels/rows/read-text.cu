@@ -61,8 +61,8 @@ rowsReadText(Job job, const u32* textColumns, u32 textCount, const u32* groupOff
       Scan lengths = warpScan<Sum>(own.length);
       u32 row = first + rowAt(turn);
       if (row < segment.count) offsets[row + 1] = offset + lengths.before + own.length;
-      isAscii &= gatherText(job, pointerTo<u8>(chunk.values) + offset, data + own.offset, own.length, lengths,
-                            stages[warpInBlock()]);
+      isAscii &= gatherText(job, pointerTo<u8>(chunk.values) + offset, data + own.offset,
+                            own.length, lengths, stages[warpInBlock()]);
       offset += lengths.total;
     }
     if (warpBallot(!isAscii) && laneIndex() == 0 && !needsCheck[chunkIndex])

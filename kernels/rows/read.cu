@@ -39,8 +39,10 @@ template <class ExtentOf> INLINE void stageTile(const Tile& tile, u64* words, Ex
 // A row that is out of place is not staged. What the tile then holds in its stead can only give
 // faults that come later in the order, and with any fault the columns are thrown away.
 template <bool HAS_TEXT> INLINE void readTile(const Job& job) {
-  SHARED u64 words[TILE_WORDS];
-  SHARED Extent extents[HAS_TEXT ? MOST_ROWS_WITH_TEXT : 1];
+  SHARED u64 sharedWords[TILE_WORDS];
+  SHARED Extent sharedExtents[HAS_TEXT ? MOST_ROWS_WITH_TEXT : 1];
+  u64* words = locateShared(sharedWords);
+  Extent* extents = locateShared(sharedExtents);
   // Summed here first, since a grid's atomics on one address take turns.
   SHARED u32 valueCounts[MOST_BAND_ITEMS], textBytes[HAS_TEXT ? MOST_BAND_ITEMS : 1];
   Tile tile(job);

@@ -3,5 +3,6 @@
 #include "read-text.cu"
 #include "read.cu"
 #include "sums.cu"
+#include "trails.cu"
 #include "write-text.cu"
 #include "write.cu"

@@ -32,6 +32,16 @@ struct TaskBits {
   INLINE bool operator[](u32 turn) const {
     return words[turn / TURNS_PER_WORD] & 1u << rowAt(turn % TURNS_PER_WORD);
   }
+
+  // Calls `body(turn)` where the lane's bit is set. A lone lane would mispredict a test of each.
+  template <class Body> INLINE void forEachSet(Body body) const {
+#pragma unroll
+    for (u32 word = 0; word < TASK_ROWS / 32; word++) {
+      if (WARP_SIZE > 1 && (*this)[word]) body(word);
+      for (u32 left = WARP_SIZE > 1 ? 0 : words[word]; left; left &= left - 1)
+        body(32 * word + trailingZeros(left));
+    }
+  }
 };
 
 // The segment with this tile or group, given the first of each.
@@ -83,8 +93,7 @@ struct Tile {
         Item item = this->item(index);
         const Chunk& chunk = this->chunk(item.column);
         u32 firstRow = own % groups * TASK_ROWS;
-        prepared =
-            prepare(Task{chunk.values, item.at, item.codec, index, firstRow}, item, chunk);
+        prepared = prepare(Task{chunk.values, item.at, item.codec, index, firstRow}, item, chunk);
       }
       body(prepared, lesser((count - first + WARPS_PER_BLOCK - 1) / WARPS_PER_BLOCK, WARP_SIZE));
     }

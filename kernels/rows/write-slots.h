@@ -36,10 +36,9 @@ INLINE u32 bitsLog(const Task& task) { return task.codec == CODEC_BOOL ? 0 : 3 +
 template <class T, class OriginOf>
 INLINE void stageValues(const Tile& tile, const WriteTask& task, OriginOf originOf) {
   const T* own = pointerTo<T>(task.values) + tile.inChunk(task.firstRow + rowAt(0));
-#pragma unroll 4
-  for (u32 turn = 0; turn < ROWS_PER_LANE; turn++)
-    if (task.isValid[turn])
-      stageWord((T*)(originOf(task.firstRow + rowAt(turn)) + task.at), own + turn * WARP_SIZE);
+  task.isValid.forEachSet([&](u32 turn) {
+    stageWord((T*)(originOf(task.firstRow + rowAt(turn)) + task.at), own + turn * WARP_SIZE);
+  });
 }
 
 // Values of 1, 8 or 16 bits. The same loads serve every width, and no row's are skipped, so that
@@ -65,11 +64,10 @@ struct NarrowValues {
 
   template <class OriginOf> INLINE void store(const WriteTask& task, OriginOf originOf) const {
     auto storeAs = [&](auto mask) {
-#pragma unroll 4
-      for (u32 turn = 0; turn < ROWS_PER_LANE; turn++)
-        if (task.isValid[turn])
-          *(decltype(mask)*)(originOf(task.firstRow + rowAt(turn)) + task.at) =
-              words[turn] >> bitOf(task, rowAt(turn)) % 32 & mask;
+      task.isValid.forEachSet([&](u32 turn) {
+        *(decltype(mask)*)(originOf(task.firstRow + rowAt(turn)) + task.at) =
+            words[turn] >> bitOf(task, rowAt(turn)) % 32 & mask;
+      });
     };
     if (task.codec == CODEC_COPY2) storeAs((u16)0xffff);
     else storeAs((u8)(task.codec == CODEC_BOOL ? 1 : 0xff));

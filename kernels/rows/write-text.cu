@@ -123,8 +123,10 @@ INLINE void storePieces(const Tile& tile, const u64* words, const Piece* pieces,
 }
 
 KERNEL(TILES_AT_ONCE) rowsWriteWithText(Job job) {
-  alignas(16) SHARED u64 words[TILE_WORDS];
-  alignas(16) SHARED Piece pieces[MOST_ROWS_WITH_TEXT];
+  alignas(16) SHARED u64 sharedWords[TILE_WORDS];
+  alignas(16) SHARED Piece sharedPieces[MOST_ROWS_WITH_TEXT];
+  u64* words = locateShared(sharedWords);
+  Piece* pieces = locateShared(sharedPieces);
   Tile tile(job);
   u32 usedWords = placePieces(tile, pieces);
   clearWords(words, lesser(usedWords, TILE_WORDS));

@@ -37,7 +37,8 @@ INLINE void storeEvenTile(const Tile& tile, const u64* words, StartOf startOf) {
 }
 
 KERNEL(TILES_AT_ONCE) rowsWrite(Job job) {
-  alignas(16) SHARED u64 words[TILE_WORDS];
+  alignas(16) SHARED u64 sharedWords[TILE_WORDS];
+  u64* words = locateShared(sharedWords);
   Tile tile(job);
   auto startOf = [&](u32 row) { return tile.inBatch(row) * job.rowBytes; };
   if (tile.isFirstBand) {

@@ -98,6 +98,16 @@ function runsOf(
 
 const wordOf = (byte: number): number => Math.floor(byte / 8);
 
+const SECTOR_BYTES = 32;
+
+/** Stores to parts of a sector are slow, so rows of one size get even bands of whole sectors. */
+function writingWidth(rowBytes: number | undefined): { most: number; alignment: number } {
+  if (!rowBytes || rowBytes <= 8 * MOST_BAND_WORDS) return { most: MOST_BAND_WORDS, alignment: 8 };
+  const sectors = rowBytes / SECTOR_BYTES;
+  const bands = Math.ceil(sectors / Math.floor((8 * MOST_BAND_WORDS) / SECTOR_BYTES));
+  return { most: (Math.ceil(sectors / bands) * SECTOR_BYTES) / 8, alignment: SECTOR_BYTES };
+}
+
 /** Together they cover each byte before the strings once, padding included. */
 function writingBands(layout: Layout): Band[] {
   const { slots, nullsAt, fixedBytes, rowBytes, references } = layout;
@@ -119,16 +129,8 @@ function writingBands(layout: Layout): Band[] {
   const endOf = (item: Item): number => ends.get(item) ?? rowBytes ?? fixedBytes;
   const wordsOf = (first: Item, last: Item): number =>
     Math.ceil(endOf(last) / 8) - wordOf(first.at);
-  const total = Math.ceil((rowBytes ?? fixedBytes) / 8);
-  const E = process.env.T_E;
-  let most = MOST_BAND_WORDS;
-  if (E === "1") most = Math.min(most, Math.ceil(total / Math.ceil(total / most)) + 1);
-  if (E === "2" && total > most) most = 4 * Math.ceil(total / Math.ceil(total / 36) / 4);
-  return runsOf(
-    items,
-    (first, last) => wordsOf(first, last) <= most,
-    Number(process.env.T_AL ?? 8),
-  ).map((run) => {
+  const { most, alignment } = writingWidth(rowBytes);
+  return runsOf(items, (first, last) => wordsOf(first, last) <= most, alignment).map((run) => {
     const [first, last] = [run[0] as Item, run.at(-1) as Item];
     const stride = wordsOf(first, last) | 1;
     return { items: run, firstByte: first.at, bytes: endOf(last) - first.at, stride };

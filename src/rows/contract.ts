@@ -17,7 +17,12 @@ export const MOST_BAND_ITEMS = 256;
 /** A longer string is copied by warps, through a list with entries of this size. */
 export const LONG_TEXT_BYTES = 4096;
 export const LONG_COPY_BYTES = 24;
+
+/** In Spark's stream, each row follows its size. */
+export const PREFIX_BYTES = 4;
 export const FRAMING_PIECE_BYTES = 4096;
+/** One warp follows the rows that start in this much of a stream. */
+export const STRETCH_BYTES = 65536;
 
 /** What an item is, and how it differs from its column. A copy has 2 ** code bytes. */
 export const CODEC = codesOf([
@@ -110,6 +115,13 @@ export const SEGMENT = new KernelRecord(
   ["tableRow", "data", "offsets"],
 );
 
+/** Why a trail ends within its stretch. */
+export const STOP = codesOf(["NONE", "NO_SIZE", "WRONG_SIZE", "CUT_SHORT", "NO_ROOM"]);
+/** Neighbouring rows of a stream, from `start` in their stretch. `size` is the last one read. */
+export const TRAIL = new KernelRecord("Trail", ["start", "rows", "bytes", "stop", "size"]);
+/** A row of a batch, and where it starts there. */
+export const TRAIL_MARK = new KernelRecord("TrailMark", ["row", "offset"]);
+
 export const JOB = new KernelRecord(
   "Job",
   /** `rowBytes` is 0 if rows differ in size. */
@@ -159,6 +171,8 @@ export const ROWS_MODULE = shippedModule(
     "rowsReadText",
     "rowsCopyLong",
     "rowsReframe",
+    "rowsFindTrails",
+    "rowsPlaceTrails",
   ],
   () => ({
     "contract.h": [
@@ -170,10 +184,14 @@ export const ROWS_MODULE = shippedModule(
         TILES_AT_ONCE,
       }),
       declareConstants("", { MOST_ROWS_WITH_TEXT, MOST_BAND_ITEMS }),
-      declareConstants("", { LONG_TEXT_BYTES, LONG_COPY_BYTES, FRAMING_PIECE_BYTES }),
+      declareConstants("", { LONG_TEXT_BYTES, LONG_COPY_BYTES }),
+      declareConstants("", { PREFIX_BYTES, FRAMING_PIECE_BYTES, STRETCH_BYTES }),
+      declareConstants("STOP_", STOP),
       declareConstants("CODEC_", CODEC),
       declareConstants("FAULT_", FAULT),
-      ...[RULE, ITEM, BAND, CHUNK, SEGMENT, JOB].map((record) => record.declaration()),
+      ...[RULE, ITEM, BAND, CHUNK, SEGMENT, JOB, TRAIL, TRAIL_MARK].map((record) =>
+        record.declaration(),
+      ),
     ].join(""),
   }),
 );
