@@ -33,6 +33,12 @@ test("metadata is kept exactly, or left out if it is not text", async () => {
 test("a host table's data must have its schema's type", async () => {
   const table = arrow.tableFromArrays({ a: Int32Array.of(1, 2) });
   const replaced = table.setChild("a", arrow.makeVector(Float64Array.of(1.5, 2.5)));
+  const zoned = new arrow.Schema([new arrow.Field("a", new arrow.TimestampMillisecond("UTC"))]);
+  const times = arrow.vectorFromArray([new Date(0)], new arrow.TimestampMillisecond());
+  using loaded = await fromArrow(new arrow.Table(zoned, { a: times }), shared);
+  expect(loaded.schema).toEqual([{ name: "a", type: "timestamp[ms,UTC]" }]);
+  const untyped = flechette.tableFromArrays({ a: new Int32Array() });
+  await expect(fromArrow(untyped, shared)).rejects.toThrow('column "a": it has no type');
   await expect(fromArrow(replaced, shared)).rejects.toThrow(
     'column "a": its data is float64, and the schema says int32',
   );

@@ -1,5 +1,5 @@
 import fc from "fast-check";
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { fromRows, RowError, toRows, UsageError } from "#colfeed/index.js";
 import { runs } from "./support/arbitraries.js";
 import { useDevice } from "./support/device.js";
@@ -315,6 +315,18 @@ describe("a stream of many stretches", () => {
       .flat()
       .map((count) => [inner(count)]);
     expectSameRows(await read(["binary"], { sparkStream: streamOf(["binary"], cells) }), cells);
+  });
+
+  test("whose doubles look like sizes is followed once", async () => {
+    const types = ["utf8", ...Array(20).fill("float64")];
+    const double = (value) => Buffer.from(Float64Array.of(value).buffer).readBigUInt64LE();
+    const cells = Array.from({ length: 6000 }, (_, row) => [
+      text("a".repeat(row % 19)),
+      ...types.slice(1).map((_, column) => double(2 + ((row * (column + 1)) % 23))),
+    ]);
+    using kernel = vi.spyOn(shared.device.runtime, "kernel");
+    expectSameRows(await read(types, { sparkStream: streamOf(types, cells) }), cells);
+    expect(kernel.mock.calls.filter(([, name]) => name === "rowsFindTrails")).toHaveLength(1);
   });
 
   test.each([

@@ -56,6 +56,7 @@ describe.each(FORMATS)("%s", (format) => {
     ["decimal128 that is only 8-aligned", ["int8", "decimal128(38,4)"], 700],
     ["strings whose slots all cross a word", ["int32", ...many(100, "utf8")], 270],
     ["more one-byte columns than a band has items", many(700, "int8"), 130],
+    ["strings that start in the last slot's word", ["utf8", "int32"], 600],
     ["one narrow column", ["bool"], 9000],
     ["10,000 columns", cycle(10_000), 3],
     ["one row", cycle(31), 1],

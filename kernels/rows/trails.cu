@@ -6,7 +6,7 @@
 #include "contract.h"
 
 // A guess must lead this far, by sizes that are no longer than most rows are.
-constexpr u32 GUESS_ROWS = 4, MOST_GUESSED_BYTES = 1 << 24;
+constexpr u32 GUESS_ROWS = 16, MOST_GUESSED_BYTES = 1 << 24;
 
 INLINE u32 sizeAt(const u8* prefix) { return reversedBytes(*(const u32*)prefix) >> 32; }
 
@@ -25,22 +25,39 @@ struct SparkStream {
     return size > room ? STOP_NO_ROOM : STOP_NONE;
   }
 
-  INLINE bool isLikelyRow(u64 position) const {
-    for (u32 row = 0, size = 0; row < GUESS_ROWS; row++, position += PREFIX_BYTES + size)
+  // Whether a row seems to start here, and to end by `latestEnd`.
+  INLINE bool isLikelyRow(u64 position, u64 latestEnd) const {
+    for (u32 row = 0, size = 0; row < GUESS_ROWS; row++) {
       if (stopAt(position, MOST_GUESSED_BYTES, size))
         return row > 0 && length - position <= PREFIX_BYTES;
+      position += PREFIX_BYTES + size;
+      if (row == 0 && position > latestEnd) return false;
+    }
     return true;
   }
 
-  // The whole warp calls this. Without a guess it returns `past`.
-  INLINE u64 guessRow(u64 first, u64 past) const {
-    if (u64 step = PREFIX_BYTES + rowBytes; rowBytes) return (first + step - 1) / step * step;
+  // The whole warp calls these two. Without a guess they return `past`.
+  INLINE u64 firstLikelyRow(u64 first, u64 past, u64 latestEnd) const {
     for (; first < past; first += PREFIX_BYTES * WARP_SIZE) {
       u64 own = first + PREFIX_BYTES * laneIndex();
-      if (u32 likely = warpBallot(own < past && isLikelyRow(own)))
+      if (u32 likely = warpBallot(own < past && isLikelyRow(own, latestEnd)))
         return first + PREFIX_BYTES * trailingZeros(likely);
     }
     return past;
+  }
+
+  INLINE u64 guessRow(u64 first, u64 past) const {
+    if (u64 step = PREFIX_BYTES + rowBytes; rowBytes) return (first + step - 1) / step * step;
+    // Values such as the double 2.0 look like sizes. Following them soon fails or leads to a true
+    // row, so the guess is made a stretch earlier.
+    for (u64 from = first - STRETCH_BYTES;;) {
+      u64 position = firstLikelyRow(from, first, first);
+      if (position == first) return firstLikelyRow(first, past, length);
+      for (u32 size = 0; position < first && !stopAt(position, MOST_GUESSED_BYTES, size);)
+        position += PREFIX_BYTES + size;
+      if (position >= first) return position;
+      from = position + PREFIX_BYTES;
+    }
   }
 };
 

@@ -132,10 +132,10 @@ KERNEL(TILES_AT_ONCE) rowsWriteWithText(Job job) {
   clearWords(words, lesser(usedWords, TILE_WORDS));
   syncBlock();
   writeSlots<true>(tile, [&](u32 row) { return (u8*)(words + pieces[row].origin); });
-  // A string can start in the word that has the last null bits.
+  finishStaging();
+  // A string can start in the word that has the last slot and null bits.
   if (tile.band.items > 0 && tile.band.references > 0) syncBlock();
   writeReferences(tile, words, pieces);
-  finishStaging();
   syncBlock();
   if (tile.band.references > 0) storePieces(tile, words, pieces, usedWords);
   else storeEvenTile(tile, words, [&](u32 row) { return pieces[row].start; });

@@ -41,7 +41,7 @@ const TEXTS: Record<string, [DataType, Layout]> = {
   binary_view: ["binary", "view"],
 };
 
-function nameOf(type: ArrowType): string {
+function nameOf(type: ArrowType, hasZone = true): string {
   const { typeId, bitWidth, precision = 0, scale, unit = 0, timezone } = type;
   const name = TYPE_NAMES[typeId] ?? "unknown";
   switch (name) {
@@ -55,17 +55,17 @@ function nameOf(type: ArrowType): string {
       return `decimal${bitWidth ?? 128}(${precision},${scale})`;
     case "timestamp":
     case "duration":
-      return `${name}[${TIME_UNITS[unit]}${timezone ? `,${timezone}` : ""}]`;
+      return `${name}[${TIME_UNITS[unit]}${hasZone && timezone ? `,${timezone}` : ""}]`;
     default:
       return name;
   }
 }
 
-function fullNameOf(type: ArrowType): string {
-  const { dictionary, indices } = type;
-  return dictionary && indices
-    ? `dictionary(${nameOf(indices)},${nameOf(dictionary)})`
-    : nameOf(type);
+/** A zone is left out, since it does not change what a value means. */
+function storedNameOf(type: ArrowType): string {
+  const { dictionary = type, indices } = type;
+  const name = nameOf(dictionary, false);
+  return indices ? `dictionary(${nameOf(indices)},${name})` : name;
 }
 
 function requireType(column: string, name: string): DataType {
@@ -83,7 +83,7 @@ function requireType(column: string, name: string): DataType {
 /** apache-arrow keeps a table's schema when a column is replaced by one of another type. */
 export function requireSameType(column: string, declared: ArrowType, actual: ArrowType): void {
   if (actual === declared) return;
-  const [expected, found] = [fullNameOf(declared), fullNameOf(actual)];
+  const [expected, found] = [storedNameOf(declared), storedNameOf(actual)];
   if (found === expected) return;
   throw new Fault(
     `its data is ${excerpt(found)}, and the schema says ${excerpt(expected)}`,
@@ -97,6 +97,7 @@ export function fieldsOf(described: readonly { name: string; type: ArrowType }[]
   return described.map(({ name, type: arrowType }) => {
     if (seen.has(name)) throw new Fault("two columns have this name", name);
     seen.add(name);
+    if (!arrowType) throw new Fault("it has no type", name);
     const { dictionary = arrowType, indices } = arrowType;
     const typeName = nameOf(dictionary);
     const [type, layout] = TEXTS[typeName] ?? [requireType(name, typeName), "plain"];
