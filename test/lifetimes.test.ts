@@ -232,9 +232,10 @@ describe.skipIf(isSanitized)("a whole program", () => {
       function forgets() { device.allocate(2048); }
       function keeps() { return [1, 2].map(() => device.allocatePinned(1024)); }
       async function reads() { return await readCsv(Buffer.from("a\\n1\\n"), { device: unclosed }); }
+      globalThis.kept = [await reads()];
       forgets();
       device.allocate(1).dispose();
-      globalThis.kept = [keeps(), await reads()];
+      kept.push(keeps());
       console.log(device.leaks().map(({ memory, byteLength }) => memory + byteLength).join());
       await collectUntil(() => heard.length > 0);
       await device.dispose();`);

@@ -12,8 +12,8 @@ import { FORMATS } from "./support/rows.js";
 const onDevice = (args, options) => colfeed([...args, "--device", commandDevice], options);
 
 /** The standard output of a command that succeeds. */
-function outputOf(args, input) {
-  const { status, stdout, stderr } = onDevice(args, { input, encoding: "buffer" });
+function outputOf(args, input, env) {
+  const { status, stdout, stderr } = onDevice(args, { input, env, encoding: "buffer" });
   expect([status, String(stderr)]).toEqual([0, ""]);
   return stdout;
 }
@@ -90,11 +90,18 @@ test("--stream writes Spark's framing", () => {
   expect(fs.readFileSync(output)).toEqual(stream);
 });
 
-test.skipIf(isSanitized)("a stream of several pieces is written whole", () => {
+test.skipIf(isSanitized)("a stream of several pieces is written whole, by many workers", () => {
   const text = Buffer.alloc(2 ** 20, "abcdefg");
   const input = scratchFile(`t\n${`${text}\n`.repeat(70)}`);
   const rows = referenceRows("unsaferow", { types: ["utf8"], rows: Array(70).fill([text]) });
-  expect(outputOf(["to-rows", input, "-", "--stream"]).equals(framed(rows))).toBe(true);
+  const manyCores = scratchFile(
+    'require("os").availableParallelism = () => 13; require("module").syncBuiltinESMExports();',
+    "many-cores.cjs",
+  );
+  const env = { NODE_OPTIONS: `--require ${manyCores}` };
+  expect(outputOf(["to-rows", input, "-", "--stream"], undefined, env).equals(framed(rows))).toBe(
+    true,
+  );
 });
 
 describe("--schema", () => {

@@ -21,6 +21,8 @@ const program = new Command("colfeed")
 const commands = [addConvert, addSchema, addHead, addStats, addToRows, addFromRows, addDoctor];
 for (const add of commands) add(program);
 
+// Node pipes each worker here, and would warn of their listeners on a machine with many cores.
+process.stdout.setMaxListeners(0);
 // A reader such as `head` that has seen enough is no failure.
 process.stdout.on("error", (error: NodeJS.ErrnoException) => {
   if (error.code !== "EPIPE") note(`cannot write to standard output: ${error.message}`);
