@@ -165,6 +165,17 @@ describe.skipIf(isSanitized)("a whole program", () => {
     expect(result).toEqual({ status: 0, stdout: "3\n", stderr: "" });
   });
 
+  test("can exit while a worker declares foreign functions", () => {
+    const worker = `import("#colfeed/device/koffi.js").then(({ koffi }) => {
+      require("node:worker_threads").parentPort.postMessage("started");
+      for (;;) koffi.load(null).func("int getpid()");
+    })`;
+    const result = runScript(`const { Worker } = await import("node:worker_threads");
+      const worker = new Worker(${JSON.stringify(worker)}, { eval: true, execArgv: [] });
+      worker.on("message", () => setTimeout(5).then(() => process.exit(7)));`);
+    expect(result).toEqual({ status: 7, stdout: "", stderr: "" });
+  });
+
   test("can exit in the middle of copies", () => {
     const result = runScript(`const device = await openDevice(name);
       const [up, down] = [0, 1].map(() => new Uint8Array(2 ** 28));

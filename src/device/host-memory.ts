@@ -1,6 +1,6 @@
 import { totalmem } from "node:os";
-import koffi from "koffi";
 import { KiB, MiB, roundUp } from "../base/bytes.js";
+import { koffi } from "./koffi.js";
 import { libc } from "./libc.js";
 
 /** The largest that systems have. */

@@ -1,4 +1,4 @@
-import koffi from "koffi";
+import { koffi } from "./koffi.js";
 
 export interface Libc {
   alignedAlloc(alignment: number, size: number): number;

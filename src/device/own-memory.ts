@@ -1,7 +1,8 @@
 // Reads this process's memory through the kernel. Unlike memcpy, that fails cleanly if the memory is
 // gone, which JavaScript can bring about at any time by transferring or shrinking a buffer.
-import koffi from "koffi";
+
 import { addressOf } from "./host-memory.js";
+import { koffi } from "./koffi.js";
 
 type ReadVectors = (
   pid: number,

@@ -1,5 +1,5 @@
 import { cpus } from "node:os";
-import koffi, { type LibraryHandle } from "koffi";
+import type { LibraryHandle } from "koffi";
 import { roundUp } from "../../base/bytes.js";
 import type { Backend, Geometry, KernelHandle, Queue, SystemMemory } from "../backend.js";
 import {
@@ -11,6 +11,7 @@ import {
 } from "../host-memory.js";
 import type { KernelModule } from "../kernels/module.js";
 import { type KernelTarget, loadFromStore } from "../kernels/store.js";
+import { koffi } from "../koffi.js";
 import { libc } from "../libc.js";
 import type { Workers } from "../workers.js";
 import { hostTarget } from "./compiler.js";

@@ -1,7 +1,8 @@
 // What the CPU device runs on its workers, or on the calling thread when the work is small.
-import koffi from "koffi";
+
 import type { RawArgument } from "../backend.js";
 import { ArgumentSlots } from "../kernels/slots.js";
+import { koffi } from "../koffi.js";
 import { libc } from "../libc.js";
 
 export interface Blocks {

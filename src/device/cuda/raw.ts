@@ -1,5 +1,5 @@
 // The CUDA driver's functions, as cuda.h declares them. Handles and addresses pass as numbers.
-import koffi from "koffi";
+import { koffi } from "../koffi.js";
 
 export const DRIVER_LIBRARY = "libcuda.so.1";
 

@@ -1,6 +1,7 @@
 // Finds the CUDA toolkit's optional libraries.
 import { join } from "node:path";
-import koffi, { type LibraryHandle } from "koffi";
+import type { LibraryHandle } from "koffi";
+import { koffi } from "../koffi.js";
 
 export type Search =
   | { readonly library: LibraryHandle; readonly path: string }

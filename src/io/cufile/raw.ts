@@ -1,6 +1,7 @@
 // libcufile's functions and structs, as cufile.h declares them.
-import koffi from "koffi";
+
 import { loadToolkitLibrary } from "../../device/cuda/toolkit.js";
+import { koffi } from "../../device/koffi.js";
 
 const STATUS_CALLS = {
   cuFileGetVersion: "_Out_ int *version",

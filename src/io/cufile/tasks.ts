@@ -1,6 +1,7 @@
 // cuFile's calls can take long, so they all run on workers.
-import koffi from "koffi";
+
 import { enter } from "../../device/cuda/checked.js";
+import { koffi } from "../../device/koffi.js";
 import type { Verb } from "../file/segments.js";
 import {
   CU_FILE_HANDLE_TYPE_OPAQUE_FD,

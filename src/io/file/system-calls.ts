@@ -1,8 +1,8 @@
 // A descriptor's reads and writes, on bare addresses.
 import { constants } from "node:os";
-import koffi from "koffi";
 import { addressOf } from "../../device/host-memory.js";
 import { setWide } from "../../device/kernels/slots.js";
+import { koffi } from "../../device/koffi.js";
 import { libc } from "../../device/libc.js";
 import type { FileCall } from "./segments.js";
 
