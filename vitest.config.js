@@ -6,12 +6,12 @@ const IN_PROCESS = {
   warps: [
     "test/{csv-*,copies,file-properties,tables,user-kernels}.test.ts",
     "test/arrow-{read,damage,types}.test.ts",
-    "test/rows-{golden,properties,errors}.test.ts",
+    "test/rows-{golden,properties,errors,stream,mutations}.test.ts",
   ],
   late: [
     "test/{csv-files,copies,files,file-order,file-properties,memory-model,streams,tables,user-kernels}.test.ts",
     "test/arrow-{read,types}.test.ts",
-    "test/rows-{golden,errors,inputs}.test.ts",
+    "test/rows-{golden,errors,stream,mutations,inputs}.test.ts",
   ],
 };
 

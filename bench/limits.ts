@@ -21,13 +21,22 @@ export async function measureLimits(device: Device, path: string, runs: number):
   using into = device.allocate(file.size);
   const reading = await time(runs, async () => void (await file.read({ into })));
 
-  using first = device.allocate(COPY_BYTES);
-  using second = device.allocate(COPY_BYTES);
-  await first.fill(1);
-  const copying = await time(runs, () => device.copy(second, first));
+  const deviceCopy = await measureDeviceCopy(device, COPY_BYTES, runs);
   return {
     link: (await measureLink(device, COPY_BYTES, runs)).upload,
-    deviceCopy: 2 * gigabytesPerSecond(COPY_BYTES, copying),
+    deviceCopy,
     fileRead: gigabytesPerSecond(file.size, reading),
   };
+}
+
+/** In GB/s, counting the bytes read and the bytes written. */
+export async function measureDeviceCopy(
+  device: Device,
+  bytes: number,
+  runs: number,
+): Promise<number> {
+  using from = device.allocate(bytes);
+  using to = device.allocate(bytes);
+  await from.fill(1);
+  return gigabytesPerSecond(2 * bytes, await time(runs, () => device.copy(to, from)));
 }

@@ -1,42 +1,13 @@
-import fc from "fast-check";
-import { describe, expect, test, vi } from "vitest";
-import { fromRows, RowError, toRows, UsageError } from "#colfeed/index.js";
-import { runs } from "./support/arbitraries.js";
+import { describe, expect, test } from "vitest";
+import { toRows, UsageError } from "#colfeed/index.js";
 import { useDevice } from "./support/device.js";
-import { decodeBatches, decodeStream } from "./support/row-decoder.js";
-import { framed, littleEndian, referenceRows } from "./support/row-reference.js";
-import { FIXED_TYPES, sampleOf } from "./support/row-samples.js";
-import {
-  batchOf,
-  cellsOf,
-  expectRoundTrip,
-  expectSameRows,
-  FORMATS,
-  schemaOf,
-  tableOf,
-} from "./support/rows.js";
+import { expectFault, hex, many, readerOn, text } from "./support/row-input.js";
+import { littleEndian, referenceRows } from "./support/row-reference.js";
+import { batchOf, expectRoundTrip, expectSameRows, FORMATS, tableOf } from "./support/rows.js";
 
 const shared = useDevice();
-const text = (value) => Buffer.from(value);
-const hex = (digits) => Buffer.from(digits, "hex");
-const many = (count, cells) => Array.from({ length: count }, () => [...cells]);
-
-async function read(types, input) {
-  using table = await fromRows({ ...input, schema: schemaOf(types) }, shared);
-  return await cellsOf(table);
-}
-
+const read = readerOn(shared);
 const readRows = (format, types, rows) => read(types, { format, batches: [batchOf(rows)] });
-
-async function expectFault(call, row, column, problem) {
-  const error = await call.then(
-    () => "no error",
-    (reason) => reason,
-  );
-  expect(error).toBeInstanceOf(RowError);
-  expect(error).toMatchObject({ row, column, message: expect.stringContaining(problem) });
-  expect(error.message).toMatch(column ? `row ${row}: column "${column}": ` : `row ${row}: `);
-}
 
 describe.each(FORMATS)("%s", (format) => {
   const rowsOf = (types, rows) => referenceRows(format, { types, rows });
@@ -267,137 +238,9 @@ test.each(["decimal64(5,-2)", "decimal32(2,3)"])("only JCUDF holds %s", async (t
   await expect(readRows("unsaferow", sample.types, [])).rejects.toThrow(error);
 });
 
-describe.each([
-  ["int32", [[1n], [null], [3n]]],
-  ["utf8", [[text("a")], [null], [text("nine more")]]],
-])("a stream of %s", (type, cells) => {
-  const rows = referenceRows("unsaferow", { types: [type], rows: cells });
-  const ends = [0, 1, 2, 3].map((count) => framed(rows.slice(0, count)).length);
-  const readStream = (...parts) => read([type], { sparkStream: Buffer.concat(parts) });
-  const endMark = hex("ffffffff");
-
-  test("can be cut only between rows", async () => {
-    for (let length = 0; length <= ends[3]; length++) {
-      const reading = readStream(framed(rows).subarray(0, length));
-      const whole = ends.findLastIndex((end) => end <= length);
-      if (ends[whole] === length) expect(await reading).toEqual(cells.slice(0, whole));
-      else await expectFault(reading, whole, undefined, "the stream ends");
-    }
-  });
-
-  test("may have an end mark, as its last bytes", async () => {
-    expect(await readStream(framed(rows), endMark)).toEqual(cells);
-    expect(await readStream(endMark)).toEqual([]);
-    await expectFault(
-      readStream(framed(rows), endMark, framed(rows)),
-      3,
-      undefined,
-      "after its end mark",
-    );
-  });
-
-  test.each([0, 8, 17, -8, -(2 ** 31)])("has no row of %i bytes", (size) => {
-    const reading = readStream(framed(rows), littleEndian(size, 4).reverse(), Buffer.alloc(64));
-    return expectFault(reading, 3, undefined, `the stream says ${size}`);
-  });
-});
-
-describe("a stream of many stretches", () => {
-  const streamOf = (types, rows) => framed(referenceRows("unsaferow", { types, rows }));
-  const inner = (count) => streamOf(["binary"], many(count, [text("inner")]));
-
-  test.each([
-    ["whose values are streams too", [40, 3, 900, 0]],
-    ["whose rows are longer than a stretch", [9000, 1, 2500]],
-  ])("%s", async (_, counts) => {
-    const cells = Array(8)
-      .fill(counts)
-      .flat()
-      .map((count) => [inner(count)]);
-    expectSameRows(await read(["binary"], { sparkStream: streamOf(["binary"], cells) }), cells);
-  });
-
-  test("whose doubles look like sizes is followed once", async () => {
-    const types = ["utf8", ...Array(20).fill("float64")];
-    const double = (value) => Buffer.from(Float64Array.of(value).buffer).readBigUInt64LE();
-    const cells = Array.from({ length: 6000 }, (_, row) => [
-      text("a".repeat(row % 19)),
-      ...types.slice(1).map((_, column) => double(2 + ((row * (column + 1)) % 23))),
-    ]);
-    using kernel = vi.spyOn(shared.device.runtime, "kernel");
-    expectSameRows(await read(types, { sparkStream: streamOf(types, cells) }), cells);
-    expect(kernel.mock.calls.filter(([, name]) => name === "rowsFindTrails")).toHaveLength(1);
-  });
-
-  test.each([
-    ["int64", 7n],
-    ["utf8", text("seven")],
-  ])("of %s names a bad size wherever it is", async (type, cell) => {
-    const whole = streamOf([type], many(9000, [cell]));
-    const step = whole.length / 9000;
-    const first = Math.ceil(65_536 / step);
-    for (const row of [first - 1, first, first + 1, 8999]) {
-      const sparkStream = Buffer.from(whole);
-      sparkStream.writeInt32BE(12, row * step);
-      await expectFault(read([type], { sparkStream }), row, undefined, "the stream says 12");
-    }
-  });
-});
-
 test.each(FORMATS)("%s rows far smaller than their schema take no memory for it", (format) => {
   const offsets = Int32Array.from({ length: 2 ** 21 + 1 }, (_, row) => 8 * row);
   const batches = [{ offsets, data: new Uint8Array(offsets.at(-1)) }];
   const reading = read(Array(10_000).fill("decimal128(38,0)"), { format, batches });
   return expectFault(reading, 0, undefined, "wrong size");
-});
-
-test("a bad value comes before a stream's bad end", () => {
-  const rows = referenceRows("unsaferow", { types: ["int16"], rows: [[1n], [256n], [1n]] });
-  const sparkStream = framed(rows).subarray(0, -1);
-  return expectFault(read(["uint8"], { sparkStream }), 1, "c0", "out of the range");
-});
-
-describe("mutated rows agree with the reference decoder", () => {
-  const type = fc.constantFrom(...FIXED_TYPES, ...Array(5).fill(["utf8", "binary"]).flat());
-  const samples = fc
-    .tuple(fc.array(type, { minLength: 1, maxLength: 10 }), fc.constantFrom(2, 9, 150), fc.nat())
-    .map(([types, rowCount, seed]) => sampleOf(types, rowCount, { seed }));
-  const changes = (minLength, maxLength) =>
-    fc.array(fc.tuple(fc.noBias(fc.nat()), fc.constantFrom(1, 8, 16, 0x80, 0xff)), {
-      minLength,
-      maxLength,
-    });
-  const mutate = ({ buffer, byteOffset, byteLength }, list) => {
-    const bytes = new Uint8Array(buffer, byteOffset, byteLength);
-    for (const [at, bits] of list) bytes[at % byteLength] ^= bits;
-  };
-
-  async function expectOutcome(reading, { rows, badRow, columns }) {
-    if (rows) return expectSameRows(await reading, rows);
-    const column = expect.toBeOneOf(columns);
-    await expect(reading).rejects.toMatchObject({ name: "RowError", row: badRow, column });
-  }
-
-  test.each(FORMATS)("in batches of %s", async (format) => {
-    const offsetChanges = fc.oneof({ arbitrary: changes(0, 0), weight: 4 }, changes(1, 1));
-    const property = async (sample, inData, inOffsets) => {
-      const rows = referenceRows(format, sample);
-      const batches = [rows.slice(0, 1), rows.slice(1)].map(batchOf);
-      mutate(batches[1].data, inData);
-      mutate(batches[1].offsets, inOffsets);
-      const expected = decodeBatches(format, sample.types, batches);
-      await expectOutcome(read(sample.types, { format, batches }), expected);
-    };
-    await fc.assert(fc.asyncProperty(samples, changes(1, 6), offsetChanges, property), runs(150));
-  });
-
-  test("in a stream", async () => {
-    const property = async (sample, list) => {
-      const sparkStream = framed(referenceRows("unsaferow", sample));
-      mutate(sparkStream, list);
-      const expected = decodeStream(sample.types, sparkStream);
-      await expectOutcome(read(sample.types, { sparkStream }), expected);
-    };
-    await fc.assert(fc.asyncProperty(samples, changes(1, 6), property), runs(100));
-  });
 });

@@ -1,4 +1,4 @@
-import { randomFillSync } from "node:crypto";
+import { randomBytes } from "node:crypto";
 import { describe, expect, test } from "vitest";
 import { Scope } from "#colfeed/base/lifetime.js";
 import { fromRows, tableFromBuffers, toRows } from "#colfeed/index.js";
@@ -11,10 +11,6 @@ const ROWS = 2 ** 25 + 77;
 const NUMBERS = 16;
 
 const bytesOf = async (buffer) => Buffer.from((await buffer.download()).buffer);
-
-function randomBytes(count) {
-  return randomFillSync(Buffer.alloc(count));
-}
 
 /** Each column of numbers starts one value further into the same bytes. */
 function hostColumns(hasText) {

@@ -1,10 +1,11 @@
 // toRows and fromRows on the device, beside the time that its memory allows.
 import { deepStrictEqual } from "node:assert";
 import { GiB } from "#colfeed/base/bytes.js";
-import { gigabytesPerSecond, time } from "#colfeed/base/timing.js";
+import { time } from "#colfeed/base/timing.js";
 import { fromRows, type Table, toRows } from "#colfeed/index.js";
 import { ROW_FORMATS } from "#colfeed/rows/encodings.js";
 import { buffersOf } from "#colfeed/table/chunks.js";
+import { measureDeviceCopy } from "../limits.js";
 import { type Context, figure, printTable } from "../runtime/context.js";
 import { type Shape, tableOf } from "./shapes.js";
 
@@ -12,13 +13,6 @@ import { type Shape, tableOf } from "./shapes.js";
 const H100_GB_PER_SECOND = 3000;
 /** A call's JavaScript takes hundreds of calls to be optimized. */
 const WARM_UP_MS = 250;
-
-async function copyRate({ device, runs, scale }: Context): Promise<number> {
-  using from = device.allocate(Math.ceil(GiB * scale));
-  using to = device.allocate(from.byteLength);
-  await from.fill(1);
-  return gigabytesPerSecond(2 * from.byteLength, await time(runs, () => device.copy(to, from)));
-}
 
 async function millisecondsOf(
   { runs, scale }: Context,
@@ -59,8 +53,8 @@ async function measure(context: Context, shape: Shape, floorRate: number): Promi
 }
 
 export async function benchShapes(context: Context, shapes: readonly Shape[]): Promise<void> {
-  const { device } = context;
-  const rate = await copyRate(context);
+  const { device, runs, scale } = context;
+  const rate = await measureDeviceCopy(device, Math.ceil(GiB * scale), runs);
   const floorRate = device.kind === "cuda" ? Math.max(rate, H100_GB_PER_SECOND) : rate;
   const lines = [["table", "rows", "format", "MB", "floor", "toRows", "", "fromRows", ""]];
   for (const shape of shapes) {
