@@ -78,8 +78,9 @@ INLINE void finishStaging() {}
 
 INLINE u32 countBits(u32 bits) { return __popc(bits); }
 INLINE u32 countBits(u64 bits) { return __popcll(bits); }
-// These two need at least one bit set.
+// These need at least one bit set.
 INLINE u32 leadingZeros(u64 bits) { return __clzll(bits); }
+INLINE u32 trailingZeros(u32 bits) { return __clz(__brev(bits)); }
 INLINE u32 trailingZeros(u64 bits) { return __clzll(__brevll(bits)); }
 INLINE u64 reversedBytes(u64 bytes) {
   return (u64)__byte_perm(bytes, 0, 0x0123) << 32 | __byte_perm(bytes >> 32, 0, 0x0123);
@@ -172,6 +173,7 @@ INLINE void finishStaging() {}
 INLINE u32 countBits(u32 bits) { return __builtin_popcount(bits); }
 INLINE u32 countBits(u64 bits) { return __builtin_popcountll(bits); }
 INLINE u32 leadingZeros(u64 bits) { return __builtin_clzll(bits); }
+INLINE u32 trailingZeros(u32 bits) { return __builtin_ctz(bits); }
 INLINE u32 trailingZeros(u64 bits) { return __builtin_ctzll(bits); }
 INLINE u64 reversedBytes(u64 bytes) { return __builtin_bswap64(bytes); }
 INLINE u64 multiplyHigh(u64 a, u64 b) { return (unsigned __int128)a * b >> 64; }

@@ -22,6 +22,13 @@ template <class T> INLINE T broadcast(T own, u32 fromLane) {
   return bitCast<T>(all);
 }
 
+// The whole warp calls `body(job)` with the job of each lane that has one, in turn.
+template <class T, class Body> INLINE void forEachLanesJob(bool hasJob, const T& own, Body body) {
+#pragma unroll 1
+  for (u32 lanes = warpBallot(hasJob); lanes; lanes &= lanes - 1)
+    body(broadcast(own, trailingZeros(lanes)));
+}
+
 // The last of `count` ascending keys that is at most `wanted`, or else the first.
 template <class Key, class KeyAt> INLINE u32 lastAtMost(u32 count, Key wanted, KeyAt keyAt) {
   u32 low = 0;

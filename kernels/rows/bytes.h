@@ -76,11 +76,10 @@ INLINE void listPieces(const Job& job, LongCopy whole) {
 
 // The whole warp takes each lane's string in turn.
 INLINE void copyEachText(const Job& job, u8* to, const u8* from, u32 length) {
-  for (u32 lanes = warpBallot(length > 0); lanes; lanes &= lanes - 1) {
-    LongCopy copy = broadcast(LongCopy{to, from, length}, trailingZeros(lanes));
+  forEachLanesJob(length > 0, LongCopy{to, from, length}, [&](const LongCopy& copy) {
     if (copy.length > LONG_TEXT_BYTES) listPieces(job, copy);
     else copy.run<1>();
-  }
+  });
 }
 
 KERNEL(6) rowsCopyLong(Job job) {

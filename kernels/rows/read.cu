@@ -1,6 +1,7 @@
 // Rows to columns, a tile to a block. Nothing in the rows or their offsets is trusted.
 #pragma once
 #include "read-slots.h"
+#include "sizes.h"
 
 INLINE Extent checkedExtent(const Tile& tile, u32 row) {
   const Job& job = tile.job;
@@ -9,8 +10,7 @@ INLINE Extent checkedExtent(const Tile& tile, u32 row) {
   bool isFirst = tile.inBatch(row) == 0, isLast = tile.inBatch(row) + 1 == tile.segment.count;
   if (start > end || end > tile.segment.dataBytes || (isFirst && start > 0) || start % 8 != 0)
     fault = FAULT_BAD_OFFSETS;
-  else if (job.rowBytes ? size != job.rowBytes : size % 8 != 0 || size < job.fixedBytes)
-    fault = FAULT_WRONG_SIZE;
+  else if (!isRowSize(size, job.rowBytes, job.fixedBytes)) fault = FAULT_WRONG_SIZE;
   else if (isLast && end != tile.segment.dataBytes) fault = FAULT_BYTES_LEFT;
   if (!fault) return {start, size};
   tile.report(row, NONE, fault);

@@ -3,7 +3,7 @@
 // keeps the trails that join up.
 #pragma once
 #include "../collectives.h"
-#include "contract.h"
+#include "sizes.h"
 
 // A guess must lead this far, by sizes that are no longer than most rows are.
 constexpr u32 GUESS_ROWS = 16, MOST_GUESSED_BYTES = 1 << 24;
@@ -19,8 +19,7 @@ struct SparkStream {
   INLINE u32 stopAt(u64 position, u32 room, u32& size) const {
     if (length - position < PREFIX_BYTES) return STOP_NO_SIZE;
     size = sizeAt(bytes + position);
-    if (rowBytes ? size != rowBytes : (i32)size < (i32)fixedBytes || size % 8 != 0)
-      return STOP_WRONG_SIZE;
+    if (!isRowSize(size, rowBytes, fixedBytes)) return STOP_WRONG_SIZE;
     if (size > length - position - PREFIX_BYTES) return STOP_CUT_SHORT;
     return size > room ? STOP_NO_ROOM : STOP_NONE;
   }

@@ -214,16 +214,11 @@ INLINE void writeSlots(const Tile& tile, OriginOf originOf) {
     return WriteTask{task, loadBits(tile, chunk.validity, task.firstRow)};
   };
   tile.shareTasks(prepare, [&](const WriteTask& own, u32 lanes) {
-    auto forEachTask = [&](bool isWanted, auto body) {
-#pragma unroll 1
-      for (u32 left = warpBallot(isWanted); left; left &= left - 1)
-        body(broadcast(own, trailingZeros(left)));
-    };
-    forEachTask(isWhole(own.codec), [&](const WriteTask& task) {
+    forEachLanesJob(isWhole(own.codec), own, [&](const WriteTask& task) {
       if (task.codec == CODEC_COPY4) stageValues<u32>(tile, task, originOf);
       else stageValues<u64>(tile, task, originOf);
     });
-    forEachTask(own.codec > CODEC_BOOL, [&](const WriteTask& task) {
+    forEachLanesJob(own.codec > CODEC_BOOL, own, [&](const WriteTask& task) {
       SlotWriter<HAS_TEXT, OriginOf>{tile, task, originOf}.run();
     });
     constexpr u32 AT_ONCE = WARP_SIZE > 1 ? 3 : 1;

@@ -84,10 +84,13 @@ KERNEL(4) tableMeasureKeys(ExpandJob* jobs, u32 jobCount, u32 parts, ExpandPart*
 INLINE void copyEntries(u8* to, Entry entry) {
   bool isLong = entry.length >= LONG_VALUE_BYTES;
   if (!isLong && entry.length > 0) laneCopy(to, entry.bytes, entry.length);
-  for (u32 lanes = warpBallot(isLong); lanes; lanes &= lanes - 1) {
-    u32 lane = trailingZeros(lanes);
-    warpCopy(broadcast(to, lane), broadcast(entry.bytes, lane), shuffle(entry.length, lane));
-  }
+  struct Copy {
+    u8* to;
+    const u8* from;
+    u64 length;
+  };
+  forEachLanesJob(isLong, Copy{to, entry.bytes, entry.length},
+                  [](const Copy& copy) { warpCopy(copy.to, copy.from, copy.length); });
 }
 
 // Writes each row's value. Bitmaps, and the values of nulls, start as zeros.
