@@ -100,6 +100,24 @@ describe.each(FORMATS)("%s", (format) => {
     expectSameRows(await read(["utf8", "binary"], input), cells);
   });
 
+  test.each([5, 45, 300, 1100])(
+    "one stray byte among ASCII strings of %i bytes",
+    async (length) => {
+      for (const [row, at] of [
+        [0, 0],
+        [31, length >> 1],
+        [127, length - 1],
+        [128, 0],
+        [130, length - 1],
+      ]) {
+        const cells = Array.from({ length: 131 }, () => [Buffer.alloc(length, "a")]);
+        cells[row][0][at] = 0x80;
+        const input = { format, batches: [batchOf(rowsOf(["utf8"], cells))] };
+        await expectFault(read(["utf8"], input), row, "c0", "not valid UTF-8");
+      }
+    },
+  );
+
   test("the first bad row is named, whatever is wrong with later ones", async () => {
     const types = ["decimal32(2,0)", "utf8"];
     const cells = many(400, [1n, text("a")]);

@@ -57,6 +57,7 @@ describe.each(FORMATS)("%s", (format) => {
     ["strings whose slots all cross a word", ["int32", ...many(100, "utf8")], 270],
     ["more one-byte columns than a band has items", many(700, "int8"), 130],
     ["strings that start in the last slot's word", ["utf8", "int32"], 600],
+    ["more strings than a warp has lanes", many(33, "utf8"), 161],
     ["one narrow column", ["bool"], 9000],
     ["10,000 columns", cycle(10_000), 3],
     ["one row", cycle(31), 1],
@@ -77,6 +78,27 @@ describe.each(FORMATS)("%s", (format) => {
     const sample = sampleOf(["utf8", "int8", "utf8"], 70);
     sample.rows[33][0] = Buffer.from("año ".repeat(600_001));
     return expectRoundTrip(shared.device, format, sample);
+  });
+
+  // Bytes that are never zero show one that went missing, or that landed in padding.
+  const bytesOf = (length, seed) =>
+    Buffer.from(Array.from({ length }, (_, at) => 1 + ((seed + 7 * at) % 255)));
+
+  test("strings of each short length at each alignment", () => {
+    const rows = Array.from({ length: 70 * 64 }, (_, row) => [
+      bytesOf((row >> 3) % 8, row),
+      bytesOf((row >> 6) + (row % 8 === 7 ? 1 : 0), row),
+    ]);
+    return expectRoundTrip(shared.device, format, { types: ["binary", "binary"], rows });
+  });
+
+  test("runs of short, medium and long strings follow one another", () => {
+    const lengths = [3, 1025, 32, 33, 0, 1023, 1024, 1, 300, 31, 5000, 9, 129];
+    const rows = Array.from({ length: 32 * lengths.length + 5 }, (_, row) => [
+      bytesOf((lengths[row >> 5] ?? 2) + Number(row % 32 === 9), row),
+    ]);
+    const sample = { types: ["binary"], rows };
+    return expectFencesKept(shared.device, () => expectRoundTrip(shared.device, format, sample));
   });
 
   test.each([4096, 4097, 16_385])("strings of %i bytes stay within the call's memory", (bytes) => {

@@ -1,5 +1,4 @@
-// Moves strings. Stores to parts of a sector are slow on a GPU, so short strings are put together
-// in shared memory, and long ones are copied by whole warps.
+// Stores that are not of whole words, and copies of strings that are too long to stage.
 #pragma once
 #include "tile.h"
 
@@ -15,36 +14,12 @@ INLINE void storeBytes(u64* word, u64 value, u32 first, u32 past) {
   store(u16{}, true), store(u8{}, true);
 }
 
-// Puts a lane's string at any byte of shared memory that starts as zeros. Returns the union of its
-// words.
-INLINE u64 stageText(u64* words, u32 at, const u8* text, u32 length) {
-  if (length == 0) return 0;
-  u32 head = at % 8, last = (head + length - 1) / 8, own = (u64)text % 8;
-  // Each word is made of two of the source's. Only those with some of the string are loaded.
-  u32 skipped = (own - head) % 8;
-  const u64* from = (const u64*)(text - head - skipped);
-  u64* to = words + at / 8;
-  u64 low = own >= head ? from[0] : 0, mask = ~0ull << 8 * head, seen = 0;
-  auto next = [&](u64 high) {
-    u64 word = joinWords(low, high, skipped);
-    return low = high, word;
-  };
-  // The first and the last word are shared with other lanes' strings.
-  auto merge = [](u64* shared, u64 word) {
-    orIntoShared((u32*)shared, word), orIntoShared((u32*)shared + 1, word >> 32);
-  };
-  u64 lastHigh = skipped + head + length > 8 * last + 8 ? from[last + 1] : 0;
-  u64 second = last > 0 ? from[1] : 0, ahead = last > 1 ? from[2] : 0;
-  if (last > 0) merge(to, seen = next(second) & mask), mask = ~0ull;
-#pragma unroll 1
-  for (u32 word = 1; word < last; word++) {
-    u64 high = ahead;
-    if (word + 1 < last) ahead = from[word + 2];
-    seen |= to[word] = next(high);
-  }
-  u64 tail = next(lastHigh) & mask & ~0ull >> 8 * (8 * last + 8 - head - length);
-  merge(to + last, tail);
-  return seen | tail;
+// Stores the words that a range of bytes covers in part. The range counts from both pointers.
+INLINE void storeEdges(u64* to, const u64* origin, u32 first, u32 past) {
+  if (first % 8 > 0)
+    storeBytes(to + first / 8, origin[first / 8], first % 8, lesser(past - first / 8 * 8, 8u));
+  if (past % 8 > 0 && past / 8 * 8 >= first)
+    storeBytes(to + past / 8, origin[past / 8], 0, past % 8);
 }
 
 // A long string would hold its warp up, so it is listed in pieces that the whole grid then shares.

@@ -23,49 +23,80 @@ struct Taken {
   }
 };
 
-// The whole warp calls this. Its lanes look up a column each, and then share them.
-INLINE u32 measureRow(const Job& job, const Segment& segment, u32 row, bool isRow) {
-  constexpr u32 AT_ONCE = WARP_SIZE > 1 ? 4 : 1;
-  u64 tableRow = segment.tableRow + row, end = job.fixedBytes;
-  for (u32 first = 0; first < job.referenceCount; first += WARP_SIZE) {
-    u32 count = lesser(WARP_SIZE, job.referenceCount - first);
-    Measured own = {0, 0, NONE};
-    if (laneIndex() < count) {
-      u32 column = pointerTo<Item>(job.references)[first + laneIndex()].column;
-      Chunk chunk = pointerTo<Chunk>(job.chunks)[segment.firstChunk + column];
-      if (chunk.offsets) own = {chunk.offsets, chunk.validity, chunk.textBytes, column};
+// A warp measures TURNS rows in each lane. Past the last row, a lane measures that again.
+template <u32 TURNS> struct RowMeasurer {
+  static constexpr u32 COLUMNS_AT_ONCE = WARP_SIZE > 1 ? 8 / TURNS : 1;
+  const Job& job;
+  const Segment& segment;
+  u32 firstRow;
+  u64 ends[TURNS];
+
+  INLINE bool isRow(u32 turn) const { return firstRow + rowAt(turn) < segment.count; }
+  INLINE u32 rowOf(u32 turn) const { return lesser(firstRow + rowAt(turn), segment.count - 1); }
+
+  INLINE Measured lookUp(u32 reference) const {
+    u32 column = pointerTo<Item>(job.references)[reference].column;
+    Chunk chunk = pointerTo<Chunk>(job.chunks)[segment.firstChunk + column];
+    return {chunk.offsets, chunk.validity, chunk.offsets ? chunk.textBytes : NONE, column};
+  }
+
+  INLINE void add(u32 reference, u32 column, u32 textBytes, const Taken (&taken)[TURNS]) {
+    u32* positions = positionsOf(job, reference) + segment.tableRow;
+#pragma unroll 4
+    for (u32 turn = 0; turn < TURNS; turn++) {
+      u32 row = rowOf(turn);
+      if (isRow(turn) && reference > 0) positions[row] = ends[turn];
+      if (taken[turn].start > taken[turn].end || taken[turn].end > textBytes)
+        report(job.fault, segment.tableRow + row, column, FAULT_BAD_OFFSETS);
+      else ends[turn] += taken[turn].bytes(job, row);
     }
-    for (u32 lane = 0; lane < count; lane += AT_ONCE) {
-      Taken taken[AT_ONCE];
+  }
+
+  // The lanes look up a column each, and then share them.
+  INLINE void addReferences(u32 first, u32 count) {
+    Measured own = lookUp(first + lesser(laneIndex(), count - 1));
+    for (u32 lane = 0; lane < count; lane += COLUMNS_AT_ONCE) {
+      Taken taken[COLUMNS_AT_ONCE][TURNS];
 #pragma unroll
-      for (u32 i = 0; i < AT_ONCE; i++)
-        if (lane + i < count) taken[i].load(broadcast(own, lane + i), row);
-#pragma unroll
-      for (u32 i = 0; i < AT_ONCE; i++) {
+      for (u32 i = 0; i < COLUMNS_AT_ONCE; i++) {
         if (lane + i >= count) break;
-        u32 textBytes = shuffle(own.textBytes, lane + i), column = shuffle(own.column, lane + i);
-        if (taken[i].start > taken[i].end || taken[i].end > textBytes) {
-          report(job.fault, tableRow, column, FAULT_BAD_OFFSETS);
-          continue;
-        }
-        if (isRow && first + lane + i > 0) positionsOf(job, first + lane + i)[tableRow] = end;
-        end += taken[i].bytes(job, row);
+        Measured measured = broadcast(own, lane + i);
+#pragma unroll 4
+        for (u32 turn = 0; turn < TURNS; turn++) taken[i][turn].load(measured, rowOf(turn));
+      }
+#pragma unroll
+      for (u32 i = 0; i < COLUMNS_AT_ONCE; i++) {
+        if (lane + i >= count) break;
+        u32 column = shuffle(own.column, lane + i), textBytes = shuffle(own.textBytes, lane + i);
+        add(first + lane + i, column, textBytes, taken[i]);
       }
     }
   }
-  u64 size = (end + 7) / 8 * 8;
-  if (size > MOST_BATCH_BYTES) report(job.fault, tableRow, NONE, FAULT_ROW_TOO_LONG);
-  return size;
-}
 
-// A warp has a row for each lane. Past the last row, a lane measures that again.
-KERNEL(5) rowsMeasure(Job job, u32* sizes) {
-  forEachByWarp(job.groupCount * ROWS_PER_LANE, [&](u64 task) {
-    u32 group = task / ROWS_PER_LANE;
+  INLINE void run(u32* sizes) {
+    for (u64& end : ends) end = job.fixedBytes;
+    for (u32 first = 0; first < job.referenceCount; first += WARP_SIZE)
+      addReferences(first, lesser(WARP_SIZE, job.referenceCount - first));
+#pragma unroll 4
+    for (u32 turn = 0; turn < TURNS; turn++) {
+      u64 size = (ends[turn] + 7) / 8 * 8, row = segment.tableRow + rowOf(turn);
+      if (size > MOST_BATCH_BYTES) report(job.fault, row, NONE, FAULT_ROW_TOO_LONG);
+      if (isRow(turn)) sizes[row] = size;
+    }
+  }
+};
+
+template <u32 TURNS> INLINE void measureRows(const Job& job, u32* sizes) {
+  constexpr u32 TASKS_PER_GROUP = ROWS_PER_LANE / TURNS;
+  forEachByWarp(job.groupCount * TASKS_PER_GROUP, [&](u64 task) {
+    u32 group = task / TASKS_PER_GROUP;
     const Segment& segment = segmentWith(job, group, &Segment::firstGroup);
-    u32 row = (group - segment.firstGroup) * TASK_ROWS + rowAt(task % ROWS_PER_LANE);
-    if (row - laneIndex() >= segment.count) return;
-    u32 size = measureRow(job, segment, lesser(row, segment.count - 1), row < segment.count);
-    if (row < segment.count) sizes[segment.tableRow + row] = size;
+    u32 row = (group - segment.firstGroup) * TASK_ROWS + task % TASKS_PER_GROUP * TURNS * WARP_SIZE;
+    if (row < segment.count) RowMeasurer<TURNS>{job, segment, row}.run(sizes);
   });
 }
+
+KERNEL(4) rowsMeasure(Job job, u32* sizes) { measureRows<ROWS_PER_LANE>(job, sizes); }
+
+// A table of many strings may have too few rows to keep a GPU busy with whole groups of them.
+KERNEL(3) rowsMeasureWide(Job job, u32* sizes) { measureRows<TURNS_PER_WORD>(job, sizes); }

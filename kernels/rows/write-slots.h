@@ -46,31 +46,40 @@ INLINE void stageValues(const Tile& tile, const WriteTask& task, OriginOf origin
 struct NarrowValues {
   u32 words[ROWS_PER_LANE];
 
-  // The task's `values` become the address of its first bit.
+  // The task's `values` become the address of its first bit, and its `index` that of its last word.
   static INLINE void prepare(const Tile& tile, Task& task) {
     task.values = 8 * task.values + ((u64)tile.inChunk(task.firstRow) << bitsLog(task));
+    task.index = bitOf(task, lesser(tile.rows - task.firstRow, TASK_ROWS) - 1) / 32;
   }
   static INLINE u32 bitOf(const Task& task, u32 row) {
     return (u32)task.values % 32 + (row << bitsLog(task));
   }
-
-  INLINE void load(const Tile& tile, const Task& task) {
-    const u32* first = pointerTo<u32>(task.values / 32 * 4);
-    u32 lastRow = tile.rows - 1 - task.firstRow;
-#pragma unroll 4
-    for (u32 turn = 0; turn < ROWS_PER_LANE; turn++)
-      words[turn] = first[bitOf(task, lesser(rowAt(turn), lastRow)) / 32];
+  // 32 rows fill whole words, so what follows from this is the same for each 32.
+  static INLINE u32 ownBit(const Task& task, u32 turn) {
+    return bitOf(task, rowAt(turn % TURNS_PER_WORD));
   }
 
-  template <class OriginOf> INLINE void store(const WriteTask& task, OriginOf originOf) const {
-    auto storeAs = [&](auto mask) {
+  INLINE void load(const Task& task) {
+    const u32* first = pointerTo<u32>(task.values / 32 * 4);
+#pragma unroll 4
+    for (u32 turn = 0; turn < ROWS_PER_LANE; turn++) {
+      u32 word = ownBit(task, turn) / 32 + (turn / TURNS_PER_WORD << bitsLog(task));
+      words[turn] = first[lesser(word, (u32)task.index)];
+    }
+  }
+
+  template <class OriginOf> INLINE void store(const WriteTask& task, OriginOf originOf) {
+    u32 mask = task.codec == CODEC_BOOL ? 1 : ~0u;
+#pragma unroll 4
+    for (u32 turn = 0; turn < ROWS_PER_LANE; turn++)
+      words[turn] = words[turn] >> ownBit(task, turn) % 32 & mask;
+    auto storeAs = [&](auto type) {
       task.isValid.forEachSet([&](u32 turn) {
-        *(decltype(mask)*)(originOf(task.firstRow + rowAt(turn)) + task.at) =
-            words[turn] >> bitOf(task, rowAt(turn)) % 32 & mask;
+        *(decltype(type)*)(originOf(task.firstRow + rowAt(turn)) + task.at) = words[turn];
       });
     };
-    if (task.codec == CODEC_COPY2) storeAs((u16)0xffff);
-    else storeAs((u8)(task.codec == CODEC_BOOL ? 1 : 0xff));
+    if (task.codec == CODEC_COPY2) storeAs(u16{});
+    else storeAs(u8{});
   }
 };
 
@@ -139,13 +148,15 @@ template <bool HAS_TEXT, class OriginOf> struct SlotWriter {
   INLINE void writeTextSlot() const {
     const Job& job = tile.job;
     Item item = tile.item(task.index);
-    const u32* offsets = pointerTo<u32>(tile.chunk(item.column).offsets) + firstInChunk();
-    Reference references[ROWS_PER_LANE] = {};
-    forEachTurn([&](u32 turn) {
-      const u32* own = offsets + turn * WARP_SIZE;
-      references[turn] = {positionOf(job, item.reference, tile.inTable(rowOf(turn))),
-                          own[1] - own[0]};
-    });
+    const u32* offsets = pointerTo<u32>(tile.chunk(item.column).offsets) + tile.inChunk(0);
+    // No row's loads are skipped, so that they overlap.
+    Reference references[ROWS_PER_LANE];
+#pragma unroll 4
+    for (u32 turn = 0; turn < ROWS_PER_LANE; turn++) {
+      u32 row = lesser(rowOf(turn), tile.rows - 1);
+      references[turn] = {positionOf(job, item.reference, tile.inTable(row)),
+                          offsets[row + 1] - offsets[row]};
+    }
     forEachTurn([&](u32 turn) {
       Reference reference = references[turn];
       if (!task.isValid[turn]) reference = {job.isUnsafeRow ? 0 : reference.offset, 0};
@@ -228,11 +239,11 @@ INLINE void writeSlots(const Tile& tile, OriginOf originOf) {
       u32 toLoad = left;
 #pragma unroll
       for (NarrowValues& each : values) {
-        each.load(tile, broadcast<Task>(own, trailingZeros(toLoad)));
+        each.load(broadcast<Task>(own, trailingZeros(toLoad)));
         if (toLoad & (toLoad - 1)) toLoad &= toLoad - 1; // Spare turns repeat the last.
       }
 #pragma unroll
-      for (const NarrowValues& each : values) {
+      for (NarrowValues& each : values) {
         if (left) each.store(broadcast(own, trailingZeros(left)), originOf);
         left &= left - 1;
       }

@@ -1,6 +1,7 @@
 // Columns to rows with strings. A band has slots, or a run of strings and wide decimals, or in a
 // narrow table both. Its piece of each row is put in the tile after the piece of the row before.
 #pragma once
+#include "staging.h"
 #include "write.cu"
 
 struct Piece {
@@ -9,7 +10,7 @@ struct Piece {
   u32 first, past; // The row's bytes that are in the tile.
 };
 
-// One lane stages a string, so a row with more words of them leaves them to whole warps.
+// A row with more words of strings leaves them to whole warps, and the tile to other rows.
 constexpr u32 MOST_STAGED_WORDS = 128;
 
 // Every row has room for its slots. Its strings stay out of the tile if they are long, or if the
@@ -42,59 +43,89 @@ INLINE u32 placePieces(const Tile& tile, Piece* pieces) {
   return tile.rows * band.stride + textWords.total;
 }
 
-// Each lane has one row's value of the same column.
+// The most rows of one column of strings that a warp takes at a time.
+constexpr u32 REFERENCE_ROWS = 64;
+
+// Lanes past the last row repeat it, only to keep the warp whole.
 struct ReferenceWriter {
+  static constexpr u32 TURNS = REFERENCE_ROWS / WARP_SIZE;
   const Tile& tile;
   u64* words;
-  u32 reference, row;
-  bool isRow; // Lanes past the last row only keep the warp whole.
-  Piece piece;
+  const Piece* pieces;
+  u32 reference, firstRow, pastRow;
 
-  INLINE u8* inBatch(u32 position) const {
+  INLINE bool isRow(u32 turn) const { return firstRow + rowAt(turn) < pastRow; }
+  INLINE u32 rowOf(u32 turn) const { return lesser(firstRow + rowAt(turn), pastRow - 1); }
+  INLINE u32 positionAt(u32 turn) const {
+    return positionOf(tile.job, reference, tile.inTable(rowOf(turn)));
+  }
+  INLINE u8* inBatch(const Piece& piece, u32 position) const {
     return pointerTo<u8>(tile.segment.data) + piece.start + position;
   }
 
-  INLINE void writeText(const Chunk& chunk, u32 position) const {
+  INLINE void writeText(u32 turn, u32 position, Text text) const {
     const Job& job = tile.job;
-    const u32* offsets = pointerTo<u32>(chunk.offsets) + tile.inChunk(row);
-    u32 first = offsets[0], past = offsets[1];
-    u32 length = isValid(chunk, tile.inChunk(row)) && isRow ? past - first : 0;
-    const u8* text = pointerTo<u8>(chunk.values) + first;
-    u32 end = position + length;
+    Piece piece = pieces[rowOf(turn)];
+    u32 end = position + text.length;
     bool isPadded = (job.isUnsafeRow || reference + 1 == job.referenceCount) && end % 8 > 0;
-    bool isStaged = !isRow || end + isPadded <= piece.past;
-    stageText(words, 8 * piece.origin + position, text, isStaged ? length : 0);
+    bool isStaged = !isRow(turn) || end + isPadded <= piece.past;
+    stageTexts((u32*)words, {text.bytes, 8 * piece.origin + position, isStaged ? text.length : 0});
     if (!warpBallot(!isStaged)) return;
-    copyEachText(job, inBatch(position), text, isStaged ? 0 : length);
-    if (!isStaged && isPadded) storeBytes((u64*)inBatch(end / 8 * 8), 0, end % 8, 8);
+    copyEachText(job, inBatch(piece, position), text.bytes, isStaged ? 0 : text.length);
+    if (!isStaged && isPadded) storeBytes((u64*)inBatch(piece, end / 8 * 8), 0, end % 8, 8);
+  }
+
+  // Each turn's loads start before the warp waits for any.
+  INLINE void writeTexts(const Chunk& chunk) const {
+    Text texts[TURNS];
+    u32 positions[TURNS];
+#pragma unroll 4
+    for (u32 turn = 0; turn < TURNS; turn++) {
+      u32 row = tile.inChunk(rowOf(turn));
+      const u32* offsets = pointerTo<u32>(chunk.offsets) + row;
+      u32 first = offsets[0], past = offsets[1];
+      positions[turn] = positionAt(turn);
+      bool hasText = isValid(chunk, row) & isRow(turn);
+      texts[turn] = {pointerTo<u8>(chunk.values) + first, hasText ? past - first : 0};
+    }
+#pragma unroll 4
+    for (u32 turn = 1; turn < TURNS; turn++)
+      if (WARP_SIZE > 1 && texts[turn].length > 0) prefetch(texts[turn].bytes);
+#pragma unroll 4
+    for (u32 turn = 0; turn < TURNS; turn++)
+      if (firstRow + turn * WARP_SIZE < pastRow) writeText(turn, positions[turn], texts[turn]);
   }
 
   // The band with its slot checks the value.
-  INLINE void writeWideDecimal(const Item& item, const Chunk& chunk, u32 position) const {
-    u32 at = tile.inChunk(row);
-    Int128 value = tile.rule(item).columnBytes == 8 ? widened(pointerTo<u64>(chunk.values)[at])
-                                                    : pointerTo<Int128>(chunk.values)[at];
-    BigEndian bytes = isValid(chunk, at) ? BigEndian::of(value) : BigEndian{};
-    if (!isRow) return;
-    if (position < piece.past) bytes.store(words + piece.origin + position / 8);
-    else bytes.store((u64*)inBatch(position));
+  INLINE void writeWideDecimals(const Item& item, const Chunk& chunk) const {
+    bool isUint64 = tile.rule(item).columnBytes == 8;
+    for (u32 turn = 0; turn < TURNS && isRow(turn); turn++) {
+      u32 at = tile.inChunk(rowOf(turn)), position = positionAt(turn);
+      Int128 value = isUint64 ? widened(pointerTo<u64>(chunk.values)[at])
+                              : pointerTo<Int128>(chunk.values)[at];
+      BigEndian bytes = isValid(chunk, at) ? BigEndian::of(value) : BigEndian{};
+      Piece piece = pieces[rowOf(turn)];
+      if (position < piece.past) bytes.store(words + piece.origin + position / 8);
+      else bytes.store((u64*)inBatch(piece, position));
+    }
   }
 
   INLINE void run() const {
     Item item = pointerTo<Item>(tile.job.references)[reference];
     Chunk chunk = tile.chunk(item.column);
-    u32 position = positionOf(tile.job, reference, tile.inTable(row));
-    if (item.codec == CODEC_TEXT) writeText(chunk, position);
-    else writeWideDecimal(item, chunk, position);
+    if (item.codec == CODEC_TEXT) writeTexts(chunk);
+    else writeWideDecimals(item, chunk);
   }
 };
 
 INLINE void writeReferences(const Tile& tile, u64* words, const Piece* pieces) {
-  u32 groups = (tile.rows + WARP_SIZE - 1) / WARP_SIZE;
+  // Few strings that fill a tile are long ones, and all of the warps share them.
+  u32 rows = REFERENCE_ROWS, strings = tile.band.references * tile.rows;
+  while (rows > 16 && strings < rows * WARPS_PER_BLOCK) rows /= 2;
+  u32 groups = (tile.rows + rows - 1) / rows;
   for (u32 task = warpInBlock(); task < tile.band.references * groups; task += WARPS_PER_BLOCK) {
-    u32 wanted = task % groups * WARP_SIZE + laneIndex(), row = lesser(wanted, tile.rows - 1);
-    u32 reference = tile.band.firstReference + task / groups;
-    ReferenceWriter{tile, words, reference, row, wanted == row, pieces[row]}.run();
+    u32 reference = tile.band.firstReference + task / groups, first = task % groups * rows;
+    ReferenceWriter{tile, words, pieces, reference, first, lesser(first + rows, tile.rows)}.run();
   }
 }
 

@@ -11,14 +11,6 @@ INLINE void clearWords(u64* words, u32 count) {
   for (u32 pair = laneInBlock(); 2 * pair < count; pair += BLOCK_SIZE) ((Pair*)words)[pair] = {};
 }
 
-// Stores the words that a range of a row's bytes covers in part. Both pointers are the row's start.
-INLINE void storeEdges(u64* row, const u64* origin, u32 first, u32 past) {
-  if (first % 8 > 0)
-    storeBytes(row + first / 8, origin[first / 8], first % 8, lesser(past - first / 8 * 8, 8u));
-  if (past % 8 > 0 && past / 8 * 8 >= first)
-    storeBytes(row + past / 8, origin[past / 8], 0, past % 8);
-}
-
 // Stores a band that has the same bytes of each row.
 template <class StartOf>
 INLINE void storeEvenTile(const Tile& tile, const u64* words, StartOf startOf) {

@@ -162,6 +162,7 @@ export const ROWS_MODULE = shippedModule(
   "rows",
   [
     "rowsMeasure",
+    "rowsMeasureWide",
     "rowsSumParts",
     "rowsPlaceParts",
     "rowsWrite",

@@ -16,12 +16,16 @@ import {
   mostBatches,
   type Positions,
 } from "./batches.js";
+import { TASK_ROWS } from "./contract.js";
 import { faultError } from "./faults.js";
 import { Job, type Segment, WAVES } from "./job.js";
 import type { Plan } from "./plan.js";
 import type { RowBatch } from "./rows.js";
 import { Sums, sumWords } from "./sums.js";
 import { withTextBands } from "./text-bands.js";
+
+/** With more strings and wide decimals in a row, a warp measures 32 rows at a time. */
+const MOST_NARROW_REFERENCES = 32;
 
 export class RowWriter {
   readonly #runtime: Runtime;
@@ -132,8 +136,15 @@ export class RowWriter {
     job.setSegments(this.#sources);
     job.send(stream);
     const { geometry } = runtime.backend;
-    const blocks = blocksForWarps(geometry, numRows / geometry.warpSize, WAVES);
-    job.launch(stream, "rowsMeasure", blocks, 4 * references * numRows, [sizes]);
+    const isWide = references > MOST_NARROW_REFERENCES;
+    const blocks = blocksForWarps(geometry, numRows / (isWide ? 32 : TASK_ROWS), WAVES);
+    job.launch(
+      stream,
+      isWide ? "rowsMeasureWide" : "rowsMeasure",
+      blocks,
+      4 * references * numRows,
+      [sizes],
+    );
     const sums = new Sums(runtime, sizes.span, job.resultAddress(0));
     sums.sumParts(stream);
     job.bringBack(stream);
