@@ -24,6 +24,14 @@ interface Draft {
   values: DeviceBuffer;
 }
 
+/** A batch's memory. From its start, a column has its validity, and then values or offsets. */
+interface Columns {
+  readonly count: number;
+  readonly memory: Span;
+  readonly starts: readonly number[];
+  readonly validityBytes: number;
+}
+
 const aligned = (bytes: number): number => roundUp(bytes, BUFFER_ALIGNMENT);
 
 /** Each batch has rows, and its buffers are aligned. It becomes one record batch. */
@@ -88,13 +96,13 @@ class RowReader implements Disposable {
     const { runtime, schema, plan } = this;
     const job = this.#job;
     await using stream = runtime.stream();
-    const memories = this.#segments.map((segment) => this.#allocateColumns(segment));
+    const columns = this.#segments.map((segment) => this.#allocateColumns(segment));
     job.setSegments(this.#segments);
     const groupOffsets = this.#launchTiles(stream);
     job.bringBack(stream);
     const done = stream.synchronize();
     // For a wide table this takes about as long as the kernel that runs meanwhile.
-    this.#segments.forEach(({ count }, index) => void this.#draft(count, memories[index] as Span));
+    for (const batch of columns) this.#draft(batch);
     await done;
     if (job.fault) throw faultError(schema, plan, job.fault);
     this.#countNulls();
@@ -122,28 +130,35 @@ class RowReader implements Disposable {
     return this.#scratch.use(this.runtime.allocate(byteLength)).span;
   }
 
-  #allocateColumns({ count, firstChunk }: Segment): Span {
-    const memory = this.#allocate(layOutColumns(this.plan, count, () => {}));
+  #allocateColumns({ count, firstChunk }: Segment): Columns {
+    const { valueBits } = this.plan;
+    const { starts, validityBytes, size } = layOutColumns(valueBits, count);
+    const memory = this.#allocate(size);
     const { address } = memory;
-    layOutColumns(this.plan, count, (column, validityAt, bufferAt, _, isText) => {
-      const buffer = address + bufferAt;
-      this.#job.setChunk(firstChunk + column, buffer, address + validityAt, isText ? buffer : 0);
-    });
-    return memory;
+    for (let column = 0; column < starts.length; column++) {
+      const validity = address + (starts[column] as number);
+      const buffer = validity + validityBytes;
+      this.#job.setChunk(firstChunk + column, buffer, validity, valueBits[column] ? 0 : buffer);
+    }
+    return { count, memory, starts, validityBytes };
   }
 
-  #draft(count: number, memory: Span): void {
+  #draft({ count, memory, starts, validityBytes }: Columns): void {
     const { runtime } = this;
-    layOutColumns(this.plan, count, (_, validityAt, bufferAt, bufferBytes, isText) => {
-      const buffer = new DeviceBuffer(runtime, memory.part(bufferAt, bufferBytes));
+    const { valueBits } = this.plan;
+    for (let column = 0; column < starts.length; column++) {
+      const start = starts[column] as number;
+      const bits = valueBits[column] as number;
+      const span = memory.part(start + validityBytes, bufferBytes(bits, count));
+      const buffer = new DeviceBuffer(runtime, span);
       this.#drafts.push({
         length: count,
         nullCount: 0,
-        validity: new DeviceBuffer(runtime, memory.part(validityAt, Math.ceil(count / 8))),
-        offsets: isText ? buffer : undefined,
+        validity: new DeviceBuffer(runtime, memory.part(start, Math.ceil(count / 8))),
+        offsets: bits ? undefined : buffer,
         values: buffer,
       });
-    });
+    }
   }
 
   /** With strings, it returns where each group of them starts. */
@@ -236,28 +251,21 @@ class RowReader implements Disposable {
   }
 }
 
-/**
- * One allocation has each column's validity, and after it the values or a text's offsets. Returns
- * its size.
- */
+/** Of a column's values, or of a text's offsets. */
+function bufferBytes(valueBits: number, rows: number): number {
+  return valueBits > 0 ? Math.ceil((valueBits * rows) / 8) : 4 * (rows + 1);
+}
+
 function layOutColumns(
-  { valueBits }: Plan,
+  valueBits: Uint8Array,
   rows: number,
-  place: (
-    column: number,
-    validityAt: number,
-    bufferAt: number,
-    bufferBytes: number,
-    isText: boolean,
-  ) => void,
-): number {
+): { starts: number[]; validityBytes: number; size: number } {
   const validityBytes = aligned(rows / 8);
-  let at = 0;
-  for (let column = 0; column < valueBits.length; column++) {
-    const bits = valueBits[column] as number;
-    const bytes = bits > 0 ? Math.ceil((bits * rows) / 8) : 4 * (rows + 1);
-    place(column, at, at + validityBytes, bytes, bits === 0);
-    at += validityBytes + aligned(bytes);
+  const starts = new Array<number>(valueBits.length);
+  let size = 0;
+  for (let column = 0; column < starts.length; column++) {
+    starts[column] = size;
+    size += validityBytes + aligned(bufferBytes(valueBits[column] as number, rows));
   }
-  return at;
+  return { starts, validityBytes, size };
 }

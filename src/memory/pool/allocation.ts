@@ -33,14 +33,15 @@ export class Allocation implements Disposable {
 
 /** A range of an allocation. It holds no reference, so somebody else must. */
 export class Span implements Region {
-  readonly address: number;
-
   constructor(
     readonly owner: Allocation,
     readonly offset: number,
     readonly byteLength: number,
-  ) {
-    this.address = owner.address + offset;
+  ) {}
+
+  /** Not stored, since a number this large would be one more object for each buffer. */
+  get address(): number {
+    return this.owner.address + this.offset;
   }
 
   get isOrdinary(): false {
