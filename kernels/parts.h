@@ -29,6 +29,17 @@ template <class T, class Body> INLINE void forEachLanesJob(bool hasJob, const T&
     body(broadcast(own, trailingZeros(lanes)));
 }
 
+// A copy within global memory, which the whole warp makes.
+struct WarpCopy {
+  u8* to;
+  const u8* from;
+  u64 length;
+
+  template <u32 AT_ONCE = 1> INLINE void run() const {
+    warpCopy<AT_ONCE>(pointerTo<u8>((u64)to), pointerTo<u8>((u64)from), length);
+  }
+};
+
 // The last of `count` ascending keys that is at most `wanted`, or else the first.
 template <class Key, class KeyAt> INLINE u32 lastAtMost(u32 count, Key wanted, KeyAt keyAt) {
   u32 low = 0;

@@ -162,13 +162,16 @@ describe.each(FORMATS)("%s", (format) => {
     ["pass the values", 1000],
     ["are negative", -1],
   ])("toRows refuses a table whose offsets now %s", async (_, value) => {
-    using table = await tableOf(shared.device, {
-      types: ["int8", "utf8"],
-      rows: many(9, [1n, text("abc")]),
-    });
-    using offset = table.column(1).chunks[0].offsets.slice(20, 24);
-    await offset.fill(Int32Array.of(value));
-    await expectFault(toRows(table, { format }), 4, "c1", "its offsets go backwards or leave");
+    for (const strings of [1, 40]) {
+      using table = await tableOf(shared.device, {
+        types: ["int8", ...Array(strings).fill("utf8")],
+        rows: many(110, [1n, ...Array(strings).fill(text("a"))]),
+      });
+      using offset = table.column(strings).chunks[0].offsets.slice(400, 404);
+      await offset.fill(Int32Array.of(value));
+      const call = toRows(table, { format });
+      await expectFault(call, 99, `c${strings}`, "its offsets go backwards or leave");
+    }
   });
 
   test("a row that is longer than a batch", async () => {

@@ -1,4 +1,4 @@
-// Stores that are not of whole words, and copies of strings that are too long to stage.
+// Stores that are not of whole words, and copies of the strings that are not staged.
 #pragma once
 #include "tile.h"
 
@@ -23,24 +23,15 @@ INLINE void storeEdges(u64* to, const u64* origin, u32 first, u32 past) {
 }
 
 // A long string would hold its warp up, so it is listed in pieces that the whole grid then shares.
-struct LongCopy {
-  u8* to;
-  const u8* from;
-  u64 length;
-
-  template <u32 AT_ONCE> INLINE void run() const {
-    warpCopy<AT_ONCE>(pointerTo<u8>((u64)to), pointerTo<u8>((u64)from), length);
-  }
-};
-static_assert(sizeof(LongCopy) == LONG_COPY_BYTES, "the host sizes the list");
+static_assert(sizeof(WarpCopy) == LONG_COPY_BYTES, "the host sizes the list");
 
 constexpr u32 LONG_PIECE_BYTES = 4 * LONG_TEXT_BYTES;
 
 // The whole warp calls this with the same copy.
-INLINE void listPieces(const Job& job, LongCopy whole) {
+INLINE void listPieces(const Job& job, WarpCopy whole) {
   u32 count = (whole.length + LONG_PIECE_BYTES - 1) / LONG_PIECE_BYTES;
   u32 listed = laneIndex() == 0 ? fetchAndAdd(pointerTo<u32>(job.longCopyCount), count) : 0;
-  LongCopy* pieces = pointerTo<LongCopy>(job.longCopies) + shuffle(listed, 0);
+  WarpCopy* pieces = pointerTo<WarpCopy>(job.longCopies) + shuffle(listed, 0);
 #pragma unroll 1
   for (u32 piece = laneIndex(); piece < count; piece += WARP_SIZE) {
     u32 at = piece * LONG_PIECE_BYTES;
@@ -51,13 +42,13 @@ INLINE void listPieces(const Job& job, LongCopy whole) {
 
 // The whole warp takes each lane's string in turn.
 INLINE void copyEachText(const Job& job, u8* to, const u8* from, u32 length) {
-  forEachLanesJob(length > 0, LongCopy{to, from, length}, [&](const LongCopy& copy) {
+  forEachLanesJob(length > 0, WarpCopy{to, from, length}, [&](const WarpCopy& copy) {
     if (copy.length > LONG_TEXT_BYTES) listPieces(job, copy);
-    else copy.run<1>();
+    else copy.run();
   });
 }
 
 KERNEL(6) rowsCopyLong(Job job) {
   forEachByWarp(*pointerTo<u32>(job.longCopyCount),
-                [&](u32 index) { LongCopy(pointerTo<LongCopy>(job.longCopies)[index]).run<4>(); });
+                [&](u32 index) { WarpCopy(pointerTo<WarpCopy>(job.longCopies)[index]).run<4>(); });
 }

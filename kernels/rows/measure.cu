@@ -23,16 +23,12 @@ struct Taken {
   }
 };
 
-// A warp measures TURNS rows in each lane. Past the last row, a lane measures that again.
-template <u32 TURNS> struct RowMeasurer {
-  static constexpr u32 COLUMNS_AT_ONCE = WARP_SIZE > 1 ? 8 / TURNS : 1;
+// Measures TURNS of a segment's rows in each lane.
+template <u32 TURNS> struct RowMeasurer : WarpRows {
+  static constexpr u32 COLUMNS_AT_ONCE = TURNS > 1 ? 1 : 8; // So that loads overlap.
   const Job& job;
   const Segment& segment;
-  u32 firstRow;
   u64 ends[TURNS];
-
-  INLINE bool isRow(u32 turn) const { return firstRow + rowAt(turn) < segment.count; }
-  INLINE u32 rowOf(u32 turn) const { return lesser(firstRow + rowAt(turn), segment.count - 1); }
 
   INLINE Measured lookUp(u32 reference) const {
     u32 column = pointerTo<Item>(job.references)[reference].column;
@@ -41,11 +37,11 @@ template <u32 TURNS> struct RowMeasurer {
   }
 
   INLINE void add(u32 reference, u32 column, u32 textBytes, const Taken (&taken)[TURNS]) {
-    u32* positions = positionsOf(job, reference) + segment.tableRow;
 #pragma unroll 4
     for (u32 turn = 0; turn < TURNS; turn++) {
       u32 row = rowOf(turn);
-      if (isRow(turn) && reference > 0) positions[row] = ends[turn];
+      if (isRow(turn) && reference > 0)
+        positionsOf(job, reference)[segment.tableRow + row] = ends[turn];
       if (taken[turn].start > taken[turn].end || taken[turn].end > textBytes)
         report(job.fault, segment.tableRow + row, column, FAULT_BAD_OFFSETS);
       else ends[turn] += taken[turn].bytes(job, row);
@@ -92,11 +88,13 @@ template <u32 TURNS> INLINE void measureRows(const Job& job, u32* sizes) {
     u32 group = task / TASKS_PER_GROUP;
     const Segment& segment = segmentWith(job, group, &Segment::firstGroup);
     u32 row = (group - segment.firstGroup) * TASK_ROWS + task % TASKS_PER_GROUP * TURNS * WARP_SIZE;
-    if (row < segment.count) RowMeasurer<TURNS>{job, segment, row}.run(sizes);
+    if (row < segment.count) RowMeasurer<TURNS>{{row, segment.count}, job, segment}.run(sizes);
   });
 }
 
 KERNEL(4) rowsMeasure(Job job, u32* sizes) { measureRows<ROWS_PER_LANE>(job, sizes); }
 
 // A table of many strings may have too few rows to keep a GPU busy with whole groups of them.
-KERNEL(3) rowsMeasureWide(Job job, u32* sizes) { measureRows<TURNS_PER_WORD>(job, sizes); }
+KERNEL(3) rowsMeasureWide(Job job, u32* sizes) {
+  measureRows<WIDE_TASK_ROWS / WARP_SIZE>(job, sizes);
+}

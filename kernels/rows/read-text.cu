@@ -6,14 +6,15 @@
 #include "tile.h"
 
 // A warp's stage holds a task's strings if they are short.
-constexpr u32 STAGE_WORDS = TASK_ROWS * STAGED_BYTES / 8 + 1;
+constexpr u32 STAGE_WORDS = TASK_ROWS * PART_BYTES / 8 + 1;
+static_assert(8 * STAGE_WORDS >= 7 + WARP_SIZE * PART_BYTES, "a part for each lane must fit");
 // From this average length on, strings are copied without the stage.
 constexpr u32 UNSTAGED_TEXT_BYTES = 1024;
 
 // Appends strings to a column's text. The whole warp calls each method.
 struct TextGatherer {
-  u64* stage; // Zeros, apart from what is staged.
-  u8* text;
+  u64* stage;      // Zeros, apart from what is staged.
+  u8* text;        // Aligned to 8 bytes.
   u32 stored, end; // Offsets in the text. What lies between them is staged.
   u64 seen;        // The union of the words that the lane stored.
 

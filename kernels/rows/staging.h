@@ -3,7 +3,7 @@
 #include "../parts.h"
 
 // A lane stages this much of a string at a time, with all of its loads under way together.
-constexpr u32 STAGED_BYTES = 32;
+constexpr u32 PART_BYTES = 32;
 
 // A string, and the byte of the stage where it goes.
 struct StagedText {
@@ -11,10 +11,11 @@ struct StagedText {
   u32 at, length;
 };
 
-// The text has 1 to STAGED_BYTES bytes, and their place starts as zeros.
+// The text has 1 to PART_BYTES bytes, and their place starts as zeros.
 INLINE void stagePart(u32* stage, StagedText text) {
-  constexpr u32 LOADS = STAGED_BYTES / 8 + 1;
-  u32 skipped = (u64)text.from % 8, source[2 * LOADS + 2] = {};
+  // The aligned words that have some of the text, between two words of zeros.
+  constexpr u32 LOADS = PART_BYTES / 8 + 1;
+  u32 skipped = (u64)text.from % 8, source[1 + 2 * LOADS + 1] = {};
   const u64* from = pointerTo<u64>((u64)text.from - skipped);
 #pragma unroll
   for (u32 load = 0; load < LOADS; load++) {
@@ -22,16 +23,20 @@ INLINE void stagePart(u32* stage, StagedText text) {
     source[2 * load + 1] = word, source[2 * load + 2] = word >> 32;
   }
 
-  // Counted from `to`, which is about where the first load would go.
+  // Moved up by `shift` bytes, they are the words from `to` on. The text is their bytes from
+  // `start` up to `end`. It starts within three words, and `to` itself may lie before the stage.
   u32 shift = (text.at - skipped) % 4, start = skipped + shift, end = start + text.length;
   u32* to = stage + (i32)(text.at - start) / 4;
   u32 first = start / 4, last = (end - 1) / 4, firstWord = 0, lastWord = 0;
-  u32 inner = ((1u << last) - 1) & ~1u << first;
+  u32 isBetween = ((1u << last) - 1) & (~1u << first);
 #pragma unroll
   for (u32 index = 0; index <= 2 * LOADS; index++) {
     u32 word = ((u64)source[index + 1] << 32 | source[index]) << 8 * shift >> 32;
-    if (index > 0 && index < 2 * LOADS && inner >> index & 1) to[index] = word;
-    if (index < 3 && index == first) firstWord = word &= ~0u << start % 4 * 8;
+    if (index > 0 && index < 2 * LOADS && (isBetween >> index & 1)) to[index] = word;
+    if (index < 3 && index == first) {
+      word &= ~0u << start % 4 * 8;
+      firstWord = word;
+    }
     if (index == last) lastWord = word;
   }
   // These two are shared with other lanes' strings.
@@ -40,11 +45,12 @@ INLINE void stagePart(u32* stage, StagedText text) {
 }
 
 // The whole warp calls this, each lane with a string. They are cut into parts, in order, and
-// `body(part)` gets one for each lane at a time. Spare lanes get an empty one.
+// `body(part)` gets one for each lane at a time. Spare lanes get an empty one, at the last
+// string's end.
 template <class Body> INLINE void forEachStagedPart(const StagedText& own, Body body) {
-  bool areShort = !warpBallot(own.length > STAGED_BYTES);
+  bool areShort = !warpBallot(own.length > PART_BYTES);
   Scan parts =
-      areShort ? Scan{0, WARP_SIZE} : warpScan<Sum>((own.length + STAGED_BYTES - 1) / STAGED_BYTES);
+      areShort ? Scan{0, WARP_SIZE} : warpScan<Sum>((own.length + PART_BYTES - 1) / PART_BYTES);
 #pragma unroll 1
   for (u32 first = 0; first < parts.total; first += WARP_SIZE) {
     StagedText part = own;
@@ -52,8 +58,8 @@ template <class Body> INLINE void forEachStagedPart(const StagedText& own, Body 
       u32 index = first + laneIndex();
       u32 lane = lastAtMost(WARP_SIZE, index, [&](u32 at) { return shuffle(parts.before, at); });
       StagedText whole = broadcast(own, lane);
-      u32 done = lesser((index - shuffle(parts.before, lane)) * STAGED_BYTES, whole.length);
-      part = {whole.from + done, whole.at + done, lesser(whole.length - done, STAGED_BYTES)};
+      u32 done = lesser((index - shuffle(parts.before, lane)) * PART_BYTES, whole.length);
+      part = {whole.from + done, whole.at + done, lesser(whole.length - done, PART_BYTES)};
     }
     body(part);
   }

@@ -12,6 +12,14 @@ constexpr u32 TURNS_PER_WORD = 32 / WARP_SIZE;
 // The row of a task that a lane has in this turn.
 INLINE u32 rowAt(u32 turn) { return turn * WARP_SIZE + laneIndex(); }
 
+// Some rows that a warp shares. Lanes past the last one repeat it, so that no load is skipped.
+struct WarpRows {
+  u32 first, past;
+
+  INLINE bool isRow(u32 turn) const { return first + rowAt(turn) < past; }
+  INLINE u32 rowOf(u32 turn) const { return lesser(first + rowAt(turn), past - 1); }
+};
+
 // Keeps the fault of the earliest row and column. A fault of the whole row has the column NONE.
 INLINE void report(u64 faultAddress, u64 row, u32 column, u32 fault) {
   u64 key = (row << COLUMN_BITS | (u32)(column + 1)) << FAULT_BITS | fault;
@@ -22,7 +30,7 @@ INLINE void report(u64 faultAddress, u64 row, u32 column, u32 fault) {
 struct Task {
   u64 values; // The chunk's.
   u32 at;
-  u32 codec : 8, index : 8, firstRow : 16; // One register.
+  u32 codec : 8, index : 8, firstRow : 16; // One register. `index` is the item's, in its band.
 };
 
 // One bit for each of a task's rows.

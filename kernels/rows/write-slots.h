@@ -46,7 +46,8 @@ INLINE void stageValues(const Tile& tile, const WriteTask& task, OriginOf origin
 struct NarrowValues {
   u32 words[ROWS_PER_LANE];
 
-  // The task's `values` become the address of its first bit, and its `index` that of its last word.
+  // The task's `values` become the address of its first bit. Its `index`, which nothing else needs
+  // here, becomes that of its last word: at most 64.
   static INLINE void prepare(const Tile& tile, Task& task) {
     task.values = 8 * task.values + ((u64)tile.inChunk(task.firstRow) << bitsLog(task));
     task.index = bitOf(task, lesser(tile.rows - task.firstRow, TASK_ROWS) - 1) / 32;
@@ -54,7 +55,7 @@ struct NarrowValues {
   static INLINE u32 bitOf(const Task& task, u32 row) {
     return (u32)task.values % 32 + (row << bitsLog(task));
   }
-  // 32 rows fill whole words, so what follows from this is the same for each 32.
+  // Among the first 32 rows. They fill whole words, so each later 32 are laid out alike.
   static INLINE u32 ownBit(const Task& task, u32 turn) {
     return bitOf(task, rowAt(turn % TURNS_PER_WORD));
   }
@@ -149,11 +150,10 @@ template <bool HAS_TEXT, class OriginOf> struct SlotWriter {
     const Job& job = tile.job;
     Item item = tile.item(task.index);
     const u32* offsets = pointerTo<u32>(tile.chunk(item.column).offsets) + tile.inChunk(0);
-    // No row's loads are skipped, so that they overlap.
     Reference references[ROWS_PER_LANE];
 #pragma unroll 4
     for (u32 turn = 0; turn < ROWS_PER_LANE; turn++) {
-      u32 row = lesser(rowOf(turn), tile.rows - 1);
+      u32 row = WarpRows{task.firstRow, tile.rows}.rowOf(turn);
       references[turn] = {positionOf(job, item.reference, tile.inTable(row)),
                           offsets[row + 1] - offsets[row]};
     }

@@ -43,19 +43,17 @@ INLINE u32 placePieces(const Tile& tile, Piece* pieces) {
   return tile.rows * band.stride + textWords.total;
 }
 
-// The most rows of one column of strings that a warp takes at a time.
-constexpr u32 REFERENCE_ROWS = 64;
+// The rows of one column of strings that a warp takes at a time.
+constexpr u32 MOST_REFERENCE_ROWS = 64, FEWEST_REFERENCE_ROWS = 16;
 
-// Lanes past the last row repeat it, only to keep the warp whole.
-struct ReferenceWriter {
-  static constexpr u32 TURNS = REFERENCE_ROWS / WARP_SIZE;
+// Writes one column's strings or wide decimals, for some of a tile's rows.
+struct ReferenceWriter : WarpRows {
+  static constexpr u32 TURNS = MOST_REFERENCE_ROWS / WARP_SIZE;
   const Tile& tile;
   u64* words;
   const Piece* pieces;
-  u32 reference, firstRow, pastRow;
+  u32 reference;
 
-  INLINE bool isRow(u32 turn) const { return firstRow + rowAt(turn) < pastRow; }
-  INLINE u32 rowOf(u32 turn) const { return lesser(firstRow + rowAt(turn), pastRow - 1); }
   INLINE u32 positionAt(u32 turn) const {
     return positionOf(tile.job, reference, tile.inTable(rowOf(turn)));
   }
@@ -83,17 +81,17 @@ struct ReferenceWriter {
     for (u32 turn = 0; turn < TURNS; turn++) {
       u32 row = tile.inChunk(rowOf(turn));
       const u32* offsets = pointerTo<u32>(chunk.offsets) + row;
-      u32 first = offsets[0], past = offsets[1];
+      u32 start = offsets[0], end = offsets[1];
       positions[turn] = positionAt(turn);
       bool hasText = isValid(chunk, row) & isRow(turn);
-      texts[turn] = {pointerTo<u8>(chunk.values) + first, hasText ? past - first : 0};
+      texts[turn] = {pointerTo<u8>(chunk.values) + start, hasText ? end - start : 0};
     }
 #pragma unroll 4
     for (u32 turn = 1; turn < TURNS; turn++)
       if (WARP_SIZE > 1 && texts[turn].length > 0) prefetch(texts[turn].bytes);
 #pragma unroll 4
     for (u32 turn = 0; turn < TURNS; turn++)
-      if (firstRow + turn * WARP_SIZE < pastRow) writeText(turn, positions[turn], texts[turn]);
+      if (first + turn * WARP_SIZE < past) writeText(turn, positions[turn], texts[turn]);
   }
 
   // The band with its slot checks the value.
@@ -119,13 +117,13 @@ struct ReferenceWriter {
 };
 
 INLINE void writeReferences(const Tile& tile, u64* words, const Piece* pieces) {
-  // Few strings that fill a tile are long ones, and all of the warps share them.
-  u32 rows = REFERENCE_ROWS, strings = tile.band.references * tile.rows;
-  while (rows > 16 && strings < rows * WARPS_PER_BLOCK) rows /= 2;
+  // If a tile has few strings, they may be long, so each warp gets some.
+  u32 rows = MOST_REFERENCE_ROWS, strings = tile.band.references * tile.rows;
+  while (rows > FEWEST_REFERENCE_ROWS && strings < rows * WARPS_PER_BLOCK) rows /= 2;
   u32 groups = (tile.rows + rows - 1) / rows;
   for (u32 task = warpInBlock(); task < tile.band.references * groups; task += WARPS_PER_BLOCK) {
     u32 reference = tile.band.firstReference + task / groups, first = task % groups * rows;
-    ReferenceWriter{tile, words, pieces, reference, first, lesser(first + rows, tile.rows)}.run();
+    ReferenceWriter{{first, lesser(first + rows, tile.rows)}, tile, words, pieces, reference}.run();
   }
 }
 

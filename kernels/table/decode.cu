@@ -84,13 +84,8 @@ KERNEL(4) tableMeasureKeys(ExpandJob* jobs, u32 jobCount, u32 parts, ExpandPart*
 INLINE void copyEntries(u8* to, Entry entry) {
   bool isLong = entry.length >= LONG_VALUE_BYTES;
   if (!isLong && entry.length > 0) laneCopy(to, entry.bytes, entry.length);
-  struct Copy {
-    u8* to;
-    const u8* from;
-    u64 length;
-  };
-  forEachLanesJob(isLong, Copy{to, entry.bytes, entry.length},
-                  [](const Copy& copy) { warpCopy(copy.to, copy.from, copy.length); });
+  forEachLanesJob(isLong, WarpCopy{to, entry.bytes, entry.length},
+                  [](const WarpCopy& copy) { copy.run(); });
 }
 
 // Writes each row's value. Bitmaps, and the values of nulls, start as zeros.

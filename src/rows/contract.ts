@@ -7,6 +7,8 @@ export const MOST_BATCH_BYTES = 2 ** 31 - 1;
 
 /** The rows of one column that a warp takes at a time. A tile has a multiple of them. */
 export const TASK_ROWS = 128;
+/** The same for rowsMeasureWide. */
+export const WIDE_TASK_ROWS = 32;
 /** Shared memory for a tile, in 8-byte words. */
 export const TILE_WORDS = 4864;
 /** How many tiles a multiprocessor holds. */
@@ -181,6 +183,7 @@ export const ROWS_MODULE = shippedModule(
       declareConstants("", { NONE, MOST_BATCH_BYTES, COLUMN_BITS, FAULT_BITS }),
       declareConstants("", {
         TASK_ROWS,
+        WIDE_TASK_ROWS,
         TILE_WORDS,
         TILES_AT_ONCE,
       }),

@@ -16,7 +16,7 @@ import {
   mostBatches,
   type Positions,
 } from "./batches.js";
-import { TASK_ROWS } from "./contract.js";
+import { TASK_ROWS, WIDE_TASK_ROWS } from "./contract.js";
 import { faultError } from "./faults.js";
 import { Job, type Segment, WAVES } from "./job.js";
 import type { Plan } from "./plan.js";
@@ -24,8 +24,8 @@ import type { RowBatch } from "./rows.js";
 import { Sums, sumWords } from "./sums.js";
 import { withTextBands } from "./text-bands.js";
 
-/** With more strings and wide decimals in a row, a warp measures 32 rows at a time. */
-const MOST_NARROW_REFERENCES = 32;
+/** With this many strings and wide decimals in a row, a table is measured as a wide one. */
+const WIDE_REFERENCES = 33;
 
 export class RowWriter {
   readonly #runtime: Runtime;
@@ -136,8 +136,8 @@ export class RowWriter {
     job.setSegments(this.#sources);
     job.send(stream);
     const { geometry } = runtime.backend;
-    const isWide = references > MOST_NARROW_REFERENCES;
-    const blocks = blocksForWarps(geometry, numRows / (isWide ? 32 : TASK_ROWS), WAVES);
+    const isWide = references >= WIDE_REFERENCES;
+    const blocks = blocksForWarps(geometry, numRows / (isWide ? WIDE_TASK_ROWS : TASK_ROWS), WAVES);
     job.launch(
       stream,
       isWide ? "rowsMeasureWide" : "rowsMeasure",
