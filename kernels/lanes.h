@@ -8,6 +8,8 @@
 // - Every lane of the warp (or block) reaches each warp (or block) primitive.
 // - Nothing assumes a width: loops stride by WARP_SIZE or BLOCK_SIZE, and ballots pack bits.
 // - No toolkit header is included.
+// - No array of arrays holds a struct with default member values: NVRTC 12.2 gives them to the
+//   first inner array alone.
 #pragma once
 
 typedef unsigned char u8;

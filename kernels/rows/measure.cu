@@ -11,9 +11,10 @@ struct Measured {
 
 // What a row's value takes. Nothing waits for the loads until the bytes are asked for.
 struct Taken {
-  u32 start = 0, end = sizeof(u64[2]), validity = ~0u;
+  u32 start, end, validity;
 
   INLINE void load(const Measured& measured, u32 row) {
+    start = 0, end = sizeof(u64[2]), validity = ~0u;
     if (!measured.offsets) return;
     start = pointerTo<u32>(measured.offsets)[row], end = pointerTo<u32>(measured.offsets)[row + 1];
     if (measured.validity) validity = pointerTo<u32>(measured.validity)[row / 32];
