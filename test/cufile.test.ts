@@ -81,6 +81,30 @@ function behavesAsCuFile(script) {
     expect(result).toMatchObject({ status: 0 });
   });
 
+  test("devices open it together, and while another one reads", () => {
+    const result = script(`
+      const contents = randomBytes(100_000);
+      fs.writeFileSync(path, contents);
+      const check = async (device) => {
+        const file = await openFile(path, { device });
+        const bytes = await file.read();
+        ok(contents.equals(await bytes.download()));
+        bytes.dispose();
+        await file.dispose();
+      };
+      const checkAnother = async () => {
+        const other = await openDevice(name, ${JSON.stringify({ threads: 1, ...FORCED })});
+        await check(other);
+        await other.dispose();
+      };
+      await Promise.all([check(device), checkAnother(), checkAnother()]);
+      let isDone = false;
+      const late = checkAnother().finally(() => { isDone = true; });
+      while (!isDone) await check(device);
+      await late;`);
+    expect(result).toMatchObject({ status: 0 });
+  });
+
   test("calls on a stream run between its other work", () => {
     const result = script(`
       const file = await openFile(path, { device, mode: "w+" });

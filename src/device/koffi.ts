@@ -1,18 +1,15 @@
 // koffi aborts the process if a worker is stopped while it loads or declares something, and
 // process.exit() stops workers. So an exit waits for those steps, and no more of them start.
 import { createRequire } from "node:module";
-import { getEnvironmentData, setEnvironmentData } from "node:worker_threads";
 import type Koffi from "koffi";
+import { wordsOfThreads } from "../base/thread-words.js";
 
-const KEY = "colfeed.koffi";
 const [STEPS, IS_EXITING] = [0, 1];
 /** A thread that was terminated in a step never ends it. */
 const MOST_WAIT_MS = 2000;
 
-const inherited = getEnvironmentData(KEY) as Int32Array | undefined;
-const shared = inherited ?? new Int32Array(new SharedArrayBuffer(8));
-if (!inherited) {
-  setEnvironmentData(KEY, shared);
+const { words: shared, isInherited } = wordsOfThreads("koffi", 2);
+if (!isInherited) {
   process.on("exit", () => {
     Atomics.store(shared, IS_EXITING, 1);
     for (let waited = 0; waited < MOST_WAIT_MS && Atomics.load(shared, STEPS) > 0; waited++) {
@@ -22,7 +19,7 @@ if (!inherited) {
 }
 
 function beforeExit<Step extends (...args: never[]) => unknown>(step: Step): Step {
-  if (!inherited) return step;
+  if (!isInherited) return step;
   return ((...args) => {
     Atomics.add(shared, STEPS, 1);
     try {

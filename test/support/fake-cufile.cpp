@@ -42,6 +42,7 @@ static std::mutex lock;
 static std::map<char*, size_t> registered;
 static std::atomic<uint64_t> reads;
 static std::atomic<unsigned> buffersInUse;
+static std::atomic<bool> wasConfigured, isConfiguring;
 static int statsLevel;
 static bool isCounting;
 
@@ -66,10 +67,14 @@ extern "C" {
 Status cuFileGetVersion(int* version) { return *version = 1150, Status{}; }
 Status cuFileDriverOpen() {
   fclose(fopen(getenv("CUFILE_LOGFILE_PATH") ?: "cufile.log", "a"));
+  if (isConfiguring) abort();
   return told(__func__, is("refusing") ? 5001 : 0);
 }
 Status cuFileDriverClose_v2() { return told(__func__); }
+// The real one rewrites its configuration, under whichever other threads are using it.
 Status cuFileDriverGetProperties(unsigned* words) {
+  if (wasConfigured.exchange(true)) abort();
+  isConfiguring = true, usleep(100000), isConfiguring = false;
   words[6] = is("compatible") ? 0 : 1 << 4;
   return words[12] = BATCH_LIMIT, Status{};
 }

@@ -1,6 +1,4 @@
-import { closeSync, openSync } from "node:fs";
 import { addressOf } from "../../device/host-memory.js";
-import { libc } from "../../device/libc.js";
 import type { Segment, Verb } from "../file/segments.js";
 import {
   BATCH_ENTRY,
@@ -12,19 +10,7 @@ import {
   cuFile,
 } from "./raw.js";
 import type { CuFileTarget } from "./tasks.js";
-
-const LOCK_EX_NB = 2 | 4;
-
-/**
- * Each entry under way holds one of cuFile's few buffers, and batches that wait for one another's
- * never end. So the process runs one at a time, whichever threads and devices it has.
- */
-function tryTakingTurn(): Disposable | undefined {
-  const fd = openSync("/proc/self", "r");
-  if (libc().flock(fd, LOCK_EX_NB) === 0) return { [Symbol.dispose]: () => closeSync(fd) };
-  closeSync(fd);
-  return undefined;
-}
+import { tryBatchTurn } from "./turns.js";
 
 /** A worker's cuFile batch, for up to `batchLimit` segments at a time. Its calls block. */
 export class Batch implements Disposable {
@@ -44,7 +30,7 @@ export class Batch implements Disposable {
 
   /** How many bytes of each segment were moved. Undefined if no batch can run now. */
   run(segments: readonly Segment[]): number[] | undefined {
-    using turn = tryTakingTurn();
+    using turn = tryBatchTurn();
     if (!turn) return undefined;
     if (!this.#handle) {
       const handle: [number] = [0];

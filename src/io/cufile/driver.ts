@@ -1,6 +1,7 @@
 // Decides whether a device uses cuFile, and opens its driver at first need.
 import { existsSync } from "node:fs";
 import { messageOf, requireOneOf } from "../../base/errors.js";
+import { wordsOfThreads } from "../../base/thread-words.js";
 import type { Runtime } from "../../memory/runtime.js";
 import { CUFILE_MODES, type CuFileMode } from "../../memory/settings.js";
 import { CLOSE_DRIVER, type DriverFacts, FIND_LIBRARY, OPEN_DRIVER } from "./tasks.js";
@@ -12,6 +13,7 @@ export interface CuFileDriver extends DriverFacts {
 /** A string says why there is none. */
 export type DriverOrWhyNot = CuFileDriver | string;
 
+const { words: known } = wordsOfThreads("cuFile", 3);
 const drivers = new WeakMap<Runtime, Promise<DriverOrWhyNot>>();
 
 export function cuFileModeOf(runtime: Runtime, given: CuFileMode | undefined): CuFileMode {
@@ -48,7 +50,7 @@ async function open(runtime: Runtime, context: number): Promise<DriverOrWhyNot> 
     if (!(await workers.run(FIND_LIBRARY, undefined))) {
       return "libcufile.so.0 was not found: install it, or set COLFEED_CUFILE to its path";
     }
-    const facts = await workers.run(OPEN_DRIVER, context);
+    const facts = await workers.run(OPEN_DRIVER, { context, known });
     runtime.dependents.add({ [Symbol.asyncDispose]: () => workers.run(CLOSE_DRIVER, context) });
     return { ...facts, context };
   } catch (error) {

@@ -13,6 +13,7 @@ import {
   PROPERTIES,
   STATS,
 } from "./raw.js";
+import { driverTurn } from "./turns.js";
 
 export interface CuFileLibrary {
   readonly path: string;
@@ -41,17 +42,27 @@ export function findLibrary(): CuFileLibrary | undefined {
   return { path: search.path, version: `${major}.${minor}` };
 }
 
+export interface Opening {
+  readonly context: number;
+  /** Shared words: whether the properties were read, the storage flags, and the batch limit. */
+  readonly known: Int32Array;
+}
+
 /** It may hang without a working GPU, which the context proves. */
-export function openDriver(context: number): DriverFacts {
+export function openDriver({ context, known }: Opening): DriverFacts {
   enter(context);
+  using _turn = driverTurn();
   checkCuFile("cuFileDriverOpen");
-  const properties = structOf(PROPERTIES);
-  checkCuFile("cuFileDriverGetProperties", properties);
+  // Asking rewrites cuFile's configuration without a lock, so it is done before any use, and once.
+  if (!known[0]) {
+    const properties = structOf(PROPERTIES);
+    checkCuFile("cuFileDriverGetProperties", properties);
+    const fields = [PROPERTIES.storageFlags, PROPERTIES.batchLimit];
+    known.set([1, ...fields.map((at) => properties.readInt32LE(at))]);
+  }
+  const [, storageFlags, batchLimit = 0] = known;
   const isForced = process.env.CUFILE_FORCE_COMPAT_MODE?.toLowerCase() === "true";
-  return {
-    isCompatibilityMode: isForced || properties.readUInt32LE(PROPERTIES.storageFlags) === 0,
-    batchLimit: properties.readUInt32LE(PROPERTIES.batchLimit),
-  };
+  return { isCompatibilityMode: isForced || storageFlags === 0, batchLimit };
 }
 
 /** With room for the fields that later versions add. */
@@ -61,6 +72,7 @@ function structOf({ bytes }: { bytes: number }): Buffer {
 
 export function closeDriver(context: number): void {
   enter(context);
+  using _turn = driverTurn();
   cuFile("cuFileDriverClose_v2")();
 }
 
