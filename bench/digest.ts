@@ -1,9 +1,13 @@
 // A table as each column's type and an order-sensitive checksum of its values. The same digest is
-// computed from colfeed's table and, by the tests' reference reader, from the file.
+// computed from colfeed's table and, by the tests' reference reader, from the file, which must have
+// commas and a header.
 import { createReadStream } from "node:fs";
 import type { Data } from "apache-arrow";
 import type { Table } from "#colfeed/index.js";
-import { bare, isBlank, isWhole, PARSERS, recordAt, textOf } from "../test/support/reference.js";
+import { cellOf, isTextType, readingsOf, typedTexts } from "../test/support/reference/columns.js";
+import { couldGetType } from "../test/support/reference/inferred.js";
+import type { Reading, ReferenceOptions } from "../test/support/reference/options.js";
+import { dialectOf, isEmpty, recordAt, textOf } from "../test/support/reference/records.js";
 
 export interface Digest {
   readonly rows: number;
@@ -14,20 +18,36 @@ const NULL_WORD = 0x9e3779b9;
 const mix = (checksum: number, word: number): number =>
   (Math.imul(checksum ^ word, 0x01000193) + 1) | 0;
 
+/** The 32-bit words of a value. A narrower one counts as a word. */
+function wordsIn(type: string): number {
+  if (type.startsWith("decimal128")) return 4;
+  return /^(u?int64|float64|decimal64|timestamp|duration)/.test(type) ? 2 : 1;
+}
+
 function mixChunk(start: number, data: Data, type: string): number {
   const { values, valueOffsets, nullBitmap, nullCount, length } = data;
   const bit = (bits: Uint8Array, row: number): number =>
     ((bits[row >> 3] as number) >> (row & 7)) & 1;
-  const words = new Int32Array(values.buffer, values.byteOffset, values.byteLength >> 2);
+  const isText = isTextType(type);
+  const width = wordsIn(type);
+  const words =
+    values.BYTES_PER_ELEMENT < 4
+      ? values
+      : new Int32Array(values.buffer, values.byteOffset, values.byteLength >> 2);
   let checksum = start;
   for (let row = 0; row < length; row++) {
     if (nullCount > 0 && !bit(nullBitmap, row)) checksum = mix(checksum, NULL_WORD);
     else if (type === "bool") checksum = mix(checksum, bit(values, row));
-    else if (type === "date32") checksum = mix(checksum, words[row] as number);
-    else if (type === "utf8")
+    else if (isText)
       checksum = mixBytes(checksum, values, valueOffsets[row], valueOffsets[row + 1]);
-    else checksum = mix(mix(checksum, words[2 * row] as number), words[2 * row + 1] as number);
+    else checksum = mixWords(checksum, words, width * row, width);
   }
+  return checksum;
+}
+
+function mixWords(start: number, words: Int32Array, first: number, count: number): number {
+  let checksum = start;
+  for (let at = first; at < first + count; at++) checksum = mix(checksum, words[at] as number);
   return checksum;
 }
 
@@ -49,46 +69,67 @@ export async function digestTable(table: Table): Promise<Digest> {
   return { rows: table.numRows, columns };
 }
 
-const TYPES = [...Object.keys(PARSERS), "utf8"];
-const scratch = new DataView(new ArrayBuffer(8));
+const SAMPLE_ROWS = 1024;
+const DIALECT = dialectOf({});
+const scratch = new DataView(new ArrayBuffer(16));
+const scratchWords = new Int32Array(scratch.buffer);
 
-/** Tries the types in turn. A pass in which it had to move on must be repeated. */
+function mixText(start: number, latin1: string): number {
+  let checksum = mix(start, latin1.length);
+  for (let at = 0; at < latin1.length; at++) checksum = mix(checksum, latin1.charCodeAt(at));
+  return checksum;
+}
+
+/**
+ * One pass over a column. A whole file is too much for the reference to try every reading on, so it
+ * chooses from a sample. A value that might change its choice joins the sample, for another pass.
+ */
 class ColumnDigest {
-  type = TYPES[0] as string;
   checksum = 0;
-  hasMovedOn = false;
-  hasFittingValue = false;
+  private readonly isText: boolean;
+  private readonly isOpen: boolean;
+  private readonly width: number;
+  private readonly sampleLimit: number;
 
-  add(field: string): void {
-    if (this.type === "utf8") {
-      const text = textOf(field);
-      this.checksum = mix(this.checksum, text?.length ?? NULL_WORD);
-      for (let at = 0; at < (text?.length ?? 0); at++) {
-        this.checksum = mix(this.checksum, (text as string).charCodeAt(at));
-      }
-      return;
-    }
-    const text = bare(field);
-    const value = text === null ? null : PARSERS[this.type]?.(text);
-    if (value === undefined) {
-      this.moveTo(TYPES[TYPES.indexOf(this.type) + 1] as string);
-      this.add(field);
-      return;
-    }
-    this.hasFittingValue ||= text !== null && !(this.type === "float64" && isWhole(text));
-    if (value === null || this.type === "bool" || this.type === "date32") {
-      this.checksum = mix(this.checksum, Number(value ?? NULL_WORD));
-      return;
-    }
-    if (typeof value === "bigint") scratch.setBigInt64(0, value);
-    else scratch.setFloat64(0, Number(value));
-    this.checksum = mix(mix(this.checksum, scratch.getInt32(4)), scratch.getInt32(0));
+  constructor(
+    readonly reading: Reading,
+    private readonly sample: Set<string>,
+    private readonly options: ReferenceOptions,
+  ) {
+    this.isText = isTextType(reading.type);
+    this.isOpen =
+      this.isText && !options.types && couldGetType(typedTexts([...sample], options), options);
+    this.width = wordsIn(reading.type);
+    this.sampleLimit = 2 * sample.size + 100;
   }
 
-  moveTo(type: string): void {
-    this.type = type;
-    this.hasMovedOn = true;
-    this.hasFittingValue = false;
+  add(field: string): void {
+    if (this.isText) {
+      if (this.isOpen) this.keep(field);
+      this.checksum = field
+        ? mixText(this.checksum, textOf(field, DIALECT))
+        : mix(this.checksum, NULL_WORD);
+      return;
+    }
+    const value = cellOf(field, this.reading, DIALECT, this.options);
+    if (value === undefined) this.keep(field);
+    else if (value === null) this.checksum = mix(this.checksum, NULL_WORD);
+    else this.addValue(value as number | bigint | boolean);
+  }
+
+  private addValue(value: number | bigint | boolean): void {
+    if (typeof value === "bigint") {
+      scratch.setBigInt64(0, value, true);
+      if (this.width === 4) scratch.setBigInt64(8, value >> 64n, true);
+    } else if (this.width === 2) scratch.setFloat64(0, Number(value), true);
+    else if (this.reading.type === "float32") scratch.setFloat32(0, Number(value), true);
+    else scratch.setInt32(0, Number(value), true);
+    this.checksum = mixWords(this.checksum, scratchWords, 0, this.width);
+  }
+
+  private keep(field: string): void {
+    if (this.options.types) throw new Error(`${field} does not fit ${this.reading.type}`);
+    if (this.sample.size < this.sampleLimit) this.sample.add(field);
   }
 }
 
@@ -102,42 +143,70 @@ async function forEachRecord(
   for await (const piece of createReadStream(path, { encoding: "latin1", end: bytes })) {
     text = text === undefined ? (piece as string).replace(/^\xef\xbb\xbf/, "") : text + piece;
     let at = 0;
-    for (let record = recordAt(text, at); record.end < text.length; record = recordAt(text, at)) {
+    for (
+      let record = recordAt(text, at, DIALECT);
+      record.end < text.length;
+      record = recordAt(text, at, DIALECT)
+    ) {
       visit(record.fields);
       at = record.end;
     }
     text = text.slice(at);
   }
-  if (text && bytes === Infinity) visit(recordAt(text, 0).fields);
+  if (text && bytes === Infinity) visit(recordAt(text, 0, DIALECT).fields);
 }
 
-export async function digestFile(path: string): Promise<Digest> {
-  let columns: ColumnDigest[] | undefined;
+/** The same for the rows, which it counts. Empty ones are rows only inside the data. */
+async function forEachRow(
+  path: string,
+  bytes: number,
+  visit: (fields: string[]) => void,
+): Promise<{ rows: number; width: number }> {
+  let width: number | undefined;
   let rows = 0;
-  const pass = async (bytes: number): Promise<void> => {
-    for (const column of columns ?? []) Object.assign(column, { checksum: 0, hasMovedOn: false });
-    let blanks = 0;
-    rows = -1;
-    await forEachRecord(path, bytes, (fields) => {
-      if (isBlank(fields)) {
-        if (rows > 0 && columns?.length === 1) blanks++;
-        return;
-      }
-      columns ??= fields.map(() => new ColumnDigest());
-      for (; blanks > 0; blanks--, rows++) columns[0]?.add("");
-      if (rows++ < 0) return;
+  let empties: string[][] = [];
+  await forEachRecord(path, bytes, (fields) => {
+    if (isEmpty(fields)) {
+      if (rows > 0 && fields.length === width) empties.push(width === 1 ? [""] : fields);
+    } else if (width === undefined) {
+      width = fields.length;
+    } else {
+      for (const empty of empties) visit(empty);
+      visit(fields);
+      rows += empties.length + 1;
+      empties = [];
+    }
+  });
+  return { rows, width: width ?? 0 };
+}
+
+/** `type` is given to every column. */
+export async function digestFile({ path, type }: { path: string; type?: string }): Promise<Digest> {
+  const options = { types: type };
+  const firstRows: string[][] = [];
+  const { width } = await forEachRow(path, 2 ** 20, (fields) => firstRows.push(fields));
+  const samples = Array.from(
+    { length: width },
+    (_, position) =>
+      new Set(firstRows.slice(0, SAMPLE_ROWS).map((fields) => fields[position] ?? "")),
+  );
+  const sampled = (): number => samples.reduce((sum, { size }) => sum + size, 0);
+  for (;;) {
+    const before = sampled();
+    const sources = samples.map((sample) => ({ name: "", fields: [...sample], isKept: true }));
+    const columns = readingsOf(sources, options).map(
+      (reading, position) => new ColumnDigest(reading, samples[position] as Set<string>, options),
+    );
+    const { rows } = await forEachRow(path, Infinity, (fields) => {
       for (let i = 0; i < fields.length; i++) columns[i]?.add(fields[i] as string);
     });
-  };
-
-  await pass(2 ** 20); // Settles most types cheaply.
-  do {
-    await pass(Infinity);
-    for (const column of columns ?? []) {
-      if (column.type !== "utf8" && !column.hasFittingValue) column.moveTo("utf8");
+    if (sampled() === before) {
+      return {
+        rows,
+        columns: columns.map(({ reading, checksum }) => ({ type: reading.type, checksum })),
+      };
     }
-  } while (columns?.some((column) => column.hasMovedOn));
-  return { rows, columns: (columns ?? []).map(({ type, checksum }) => ({ type, checksum })) };
+  }
 }
 
 export const DIGEST_FILE = { module: import.meta.url, run: digestFile };

@@ -1,24 +1,27 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { csvTable, damagedTable, floatText, quoteSoup, runs } from "./support/arbitraries.js";
+import {
+  besideHalfway,
+  csvTable,
+  damagedTable,
+  float32Halfway,
+  floatText,
+  PLAIN_DIALECT,
+  quoteSoup,
+  runs,
+} from "./support/arbitraries.js";
 import { isSanitized, useDevice } from "./support/device.js";
-import { PARSERS, readReference } from "./support/reference.js";
-import { outcomeOf } from "./support/tables.js";
+import { needsDetection, readReference } from "./support/reference.js";
+import { ROUTES } from "./support/routes.js";
 
 const shared = useDevice();
 
-/** `shift` misaligns the text on the device, which moves every word and tile boundary. */
-async function expectReferenceResult(bytes, chunkBytes, shift) {
-  const { device } = shared;
-  const expected = readReference(bytes);
-  if (shift === null) {
-    expect(await outcomeOf(bytes, { device, chunkBytes })).toEqual(expected);
-    return;
-  }
-  const noise = Buffer.from('",\n\xff'.repeat(40), "latin1");
-  using padded = await device.upload(Buffer.concat([noise.subarray(0, shift), bytes, noise]));
-  using text = padded.slice(shift, shift + bytes.length);
-  expect(await outcomeOf(text, { device, chunkBytes })).toEqual(expected);
+/** With a `shift`, the text is read from a misaligned device buffer. */
+async function expectReferenceResult(bytes, chunkBytes, shift, more = {}) {
+  const options = { ...PLAIN_DIALECT, ...more };
+  const route = shift === null ? ROUTES.bytes : ROUTES.buffer;
+  const outcome = await route(bytes, { ...options, chunkBytes, device: shared.device }, { shift });
+  expect(outcome).toEqual(readReference(bytes, options));
 }
 
 const shifts = fc.option(fc.nat(128), { freq: 2 });
@@ -31,7 +34,8 @@ test.each([
   ["damaged long tables", damagedTable(300), chunks(300, 20_000), 60],
   ["quotes in any order", quoteSoup, chunks(1, 20), 600],
 ])("%s read as the reference reads them", async (_name, files, chunkSizes, count) => {
-  await fc.assert(fc.asyncProperty(files, chunkSizes, shifts, expectReferenceResult), runs(count));
+  const known = files.filter((bytes) => !needsDetection(bytes, PLAIN_DIALECT));
+  await fc.assert(fc.asyncProperty(known, chunkSizes, shifts, expectReferenceResult), runs(count));
 });
 
 const CONSTRUCTS = '"a""b",3" pipe\r\n"x\r\ny","Yes" he\r"",😀é€\n\n"""",""""""\r\n-1.5e3,x"\n';
@@ -64,11 +68,14 @@ test("quotes carry their state across many spans", async () => {
   await expectReferenceResult(Buffer.from(text), 10_000, null);
 });
 
+/** An overflow, or a whole number that would be rounded, would make the column text. */
+function isFloat(text) {
+  return !/^[+-]?\d+$/.test(text) && (Number.isFinite(Number(text)) || /inf|nan/i.test(text));
+}
+
 test("random floats are correctly rounded", async () => {
   const { seed, numRuns } = runs(40_000);
-  const texts = fc
-    .sample(floatText, { seed, numRuns })
-    .filter((text) => PARSERS.float64(text) !== undefined);
+  const texts = fc.sample(floatText, { seed, numRuns }).filter(isFloat);
   const bytes = Buffer.from(`x\n${texts.join("\n")}\n`);
   expect(readReference(bytes).columns[0].type).toBe("float64");
   await expectReferenceResult(bytes, undefined, null);
@@ -85,14 +92,19 @@ test("floats at and beside the halfway points are correctly rounded", async () =
     numRuns,
   });
   const subnormal = [0n, 1n, 2n, 2n ** 52n - 1n].map((mantissa) => [mantissa, -1075]);
-  const texts = [...cases, ...subnormal].flatMap(([mantissa, power]) => {
-    const digits = (2n * mantissa + 1n) * (power < 0 ? 5n : 2n) ** BigInt(Math.abs(power));
-    const exponent = `e${Math.min(power, 0)}`;
-    return [digits, `${digits}.000000000000000000001`, `${digits - 1n}.9999999999999999999`].map(
-      (text) => text + exponent,
-    );
-  });
+  const texts = [...cases, ...subnormal].flatMap(([mantissa, power]) =>
+    besideHalfway(mantissa, power),
+  );
   const bytes = Buffer.from(`x\n${texts.join("\n")}\n`);
   expect(readReference(bytes).columns[0].type).toBe("float64");
   await expectReferenceResult(bytes, undefined, null);
+});
+
+test("float32 values at and beside the halfway points are rounded only once", async () => {
+  const texts = fc.sample(float32Halfway, runs(4000)).filter((text) => Number(text) < 3.4e38);
+  const bytes = Buffer.from(`x\n${texts.join("\n")}\n`);
+  const options = { types: "float32" };
+  const [{ values }] = readReference(bytes, options).columns;
+  expect(values).not.toEqual(texts.map((text) => Math.fround(Number(text))));
+  await expectReferenceResult(bytes, undefined, null, options);
 });

@@ -1,4 +1,4 @@
-import { CsvError, readCsv } from "#colfeed/index.js";
+import { CsvError, readCsv, readCsvBatches, UsageError } from "#colfeed/index.js";
 
 const decoder = new TextDecoder("utf-8", { ignoreBOM: true, fatal: true });
 
@@ -50,16 +50,69 @@ const FAULTS = {
   unclosed: /never closed/,
   broken: /after its closing quote/,
   utf8: /not valid UTF-8/,
-  ragged: /but the header has/,
+  ragged: /the row has \d+ fields?, but/,
+  misfit: /does not fit/,
 };
 
-/** The same, in the form that the reference reader gives. */
+function faultOf(error) {
+  if (error instanceof UsageError) return { fault: "usage" };
+  if (!(error instanceof CsvError)) throw error;
+  const { message, line, column } = error;
+  const fault = Object.keys(FAULTS).find((name) => FAULTS[name].test(message)) ?? message;
+  return { fault, line, ...(column !== undefined && { column }) };
+}
+
+function asReferenceTable(columns, skippedRows, options) {
+  return {
+    columns: columns.map(({ type, values }) => ({ type, values })),
+    ...(options?.badRows === "skip" && { skippedRows }),
+  };
+}
+
+const asInput = (input) => (typeof input === "string" ? Buffer.from(input) : (input.path ?? input));
+
+/** What `read` gives, or its error, in the form that the reference reader gives. */
 export async function outcomeOf(input, options) {
   try {
-    return { columns: (await read(input, options)).map(({ type, values }) => ({ type, values })) };
+    using table = await readCsv(asInput(input), options);
+    return asReferenceTable(await columnsOf(table), table.skippedRows, options);
+  } catch (error) {
+    return faultOf(error);
+  }
+}
+
+/** The same through `readCsvBatches`, with the batches joined. */
+export async function batchedOutcomeOf(input, options) {
+  const parts = [];
+  try {
+    const batches = readCsvBatches(asInput(input), options);
+    for await (const batch of batches) {
+      using table = batch;
+      parts.push(await columnsOf(table));
+    }
+    if (new Set(parts.map((part) => part.map(({ type }) => type).join(" "))).size !== 1) {
+      throw new Error("the batches do not have exactly one schema");
+    }
+    const columns = parts[0].map(({ type }, index) => ({
+      type,
+      values: parts.flatMap((part) => part[index].values),
+    }));
+    return asReferenceTable(columns, batches.skippedRows, options);
+  } catch (error) {
+    // Where some type is inferred, a first pass must have found the error.
+    if (parts.length > 0 && options?.types === undefined) throw error;
+    return faultOf(error);
+  }
+}
+
+/** All that a read tells its caller, to compare two reads by. */
+export async function reportOf(input, options) {
+  try {
+    using table = await readCsv(asInput(input), options);
+    const { dialect, notes, typeReasons, skippedRows } = table;
+    return { columns: await columnsOf(table), dialect, notes, typeReasons, skippedRows };
   } catch (error) {
     if (!(error instanceof CsvError)) throw error;
-    const fault = Object.keys(FAULTS).find((name) => FAULTS[name].test(error.message));
-    return { fault, line: error.line, column: error.column };
+    return { error: error.message };
   }
 }
