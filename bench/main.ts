@@ -6,11 +6,13 @@ import { basename, join } from "node:path";
 import { Command } from "commander";
 import { formatBytes, GiB } from "#colfeed/base/bytes.js";
 import { gigabytesPerSecond, type Timing, time } from "#colfeed/base/timing.js";
-import { deviceOption, wholeNumber } from "#colfeed/cli/input.js";
+import { wholeNumber } from "#colfeed/cli/csv-flags.js";
+import { deviceOption } from "#colfeed/cli/input.js";
 import { printGrid } from "#colfeed/cli/terminal.js";
 import { Workers } from "#colfeed/device/workers.js";
 import {
   type CsvInput,
+  type DataType,
   type Device,
   type DeviceName,
   openDevice,
@@ -37,6 +39,10 @@ const command = new Command("npm run bench --")
   .parse();
 const flags = command.opts<Flags>();
 
+/** Decimals are never inferred. */
+const typeOf = (path: string): DataType | undefined =>
+  basename(path) === "decimal.csv" ? "decimal128(13,4)" : undefined;
+
 async function makeFiles(workers: Workers, folder: string, mib: number): Promise<string[]> {
   const names = command.args.length > 0 ? command.args : Object.keys(SETS);
   const unknown = names.find((name) => !(name in SETS));
@@ -62,8 +68,9 @@ async function measureFile(
   limits: Limits,
 ): Promise<string[]> {
   const measure = async (input: CsvInput): Promise<Timing> => {
-    const timing = await time(flags.runs, () => readCsv(input, { device }));
-    using table = await readCsv(input, { device });
+    const options = { device, types: typeOf(path) };
+    const timing = await time(flags.runs, () => readCsv(input, options));
+    using table = await readCsv(input, options);
     deepStrictEqual(await digestTable(table), expected, `${path} was read wrongly`);
     return timing;
   };
@@ -102,7 +109,9 @@ console.error("Preparing the files, and reading them with the reference reader..
 const paths = flags.dir
   ? listFiles(flags.dir)
   : await makeFiles(workers, scratch, flags.mib ?? (device.kind === "cuda" ? 1024 : 128));
-const digests = await Promise.all(paths.map((path) => workers.run(DIGEST_FILE, path)));
+const digests = await Promise.all(
+  paths.map((path) => workers.run(DIGEST_FILE, { path, type: typeOf(path) })),
+);
 await workers.close();
 
 const largest = paths.reduce((a, b) => (statSync(b).size > statSync(a).size ? b : a));

@@ -1,6 +1,7 @@
 // The command line of a benchmark that has several parts.
 import type { Command } from "commander";
-import { deviceOption, wholeNumber } from "#colfeed/cli/input.js";
+import { wholeNumber } from "#colfeed/cli/csv-flags.js";
+import { deviceOption } from "#colfeed/cli/input.js";
 import type { DeviceName } from "#colfeed/index.js";
 
 export interface Choice<Part> {

@@ -10,10 +10,12 @@ export {
   UsageError,
 } from "./base/errors.js";
 export type { Progress } from "./base/progress.js";
-export type { Dialect } from "./csv/context.js";
+export { type CsvBatches, readCsvBatches } from "./csv/batches.js";
+export type { CsvInput, CsvSource } from "./csv/call.js";
 export { CsvError } from "./csv/faults.js";
-export type { CsvOptions } from "./csv/options.js";
-export { type CsvInput, type CsvTable, readCsv } from "./csv/read.js";
+export type { CsvOptions, CsvType, Dialect } from "./csv/options.js";
+export { readCsv } from "./csv/read.js";
+export type { CsvTable } from "./csv/table.js";
 export type { Geometry } from "./device/backend.js";
 export type { DeviceName } from "./device/select.js";
 export {

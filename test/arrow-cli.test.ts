@@ -127,7 +127,7 @@ test.skipIf(isSanitized)("a column of nearly 2 GiB is written whole, or not at a
     using offsets = await device.upload(Int32Array.of(0, size - 3, size));
     using table = await tableFromBuffers([{ name: "x", type: "binary", values, offsets }]);
     const { signal } = new AbortController();
-    await writeWhole(path, encodeIpc(table, "file", signal), signal);
+    await writeWhole(path, encodeIpc([table], "file", signal), signal);
   };
   await expect(write(2 ** 31 - 7)).rejects.toThrow(
     'column "x": one batch has too much text to write',

@@ -20,7 +20,7 @@ async function timeCalls(context: Context, shape: Shape, path: string): Promise<
   const { device, runs } = context;
   using table = await tableOf(context, shape);
   const { signal } = new AbortController();
-  await writeWhole(path, encodeIpc(table, "file", signal), signal);
+  await writeWhole(path, encodeIpc([table], "file", signal), signal);
   const [bytes, onHost] = [await readFile(path), await table.toArrow()];
   using rows = await toRows(table, { format: "unsaferow" });
   using sparkStream = await rows.toSparkStream();

@@ -1,7 +1,6 @@
-// ISO 8601 calendar dates.
+// Calendar dates, and the ISO 8601 spelling that nearly all files use.
 #pragma once
-#include "digits.h"
-#include "value.h"
+#include "time.h"
 
 INLINE u32 daysInMonth(u32 year, u32 month) {
   if (month != 2) return 30 + ((month + month / 8) & 1);
@@ -17,18 +16,24 @@ INLINE i32 daysSince1970(u32 year, u32 month, u32 day) {
   return 365 * years + leapDays + (153 * months + 2) / 5 + day - 1 - DAYS_BEFORE_1970;
 }
 
-// YYYY-MM-DD
-INLINE Value readDate(const u8* start, u32 length) {
-  if (length != 10) return textValue();
-  ByteReader reader(start, length);
+INLINE bool isDate(u32 year, u32 month, u32 day) {
+  return month - 1 < 12 && day - 1 < daysInMonth(year, month);
+}
+
+INLINE Time midnightOf(i32 days) {
+  return {KIND_DATE | KIND_UNZONED, 0, (i64)days * SECONDS_PER_DAY};
+}
+
+// Takes YYYY-MM-DD, and gives its day since 1970.
+INLINE bool takeIsoDate(ByteReader& reader, i32& days) {
+  if (reader.left < 10) return false;
   u64 front = reader.peek();
   reader.skip(8);
-  if ((u8)(front >> 32) != '-' || front >> 56 != '-') return textValue();
+  if ((u8)(front >> 32) != '-' || front >> 56 != '-') return false;
   u64 values = digitValues((u32)front | (front >> 40 & 0xffff) << 32 | reader.peek() << 48);
-  if (notDigits(values)) return textValue();
-
+  reader.skip(2);
   u32 year = fourDigits(values), monthAndDay = fourDigits(values >> 32);
   u32 month = monthAndDay / 100, day = monthAndDay % 100;
-  if (month < 1 || month > 12 || day < 1 || day > daysInMonth(year, month)) return textValue();
-  return {KIND_DATE, (u32)daysSince1970(year, month, day)};
+  days = daysSince1970(year, month, day);
+  return !notDigits(values) && isDate(year, month, day);
 }

@@ -4,94 +4,68 @@
 //   csvMark     marks the span and counts what it holds for each state that it could start in
 //   csvCompose  chains the spans, which gives each its true state and its place in the index
 //   csvIndex    writes the index
-//
-// The text is text[begin, end) and starts on a record. A line end is imagined at begin - 1, so
-// every field, the first too, starts one past an end.
 #pragma once
 #include "quoting.h"
-#include "utf8.h"
+#include "window.h"
 
 struct Span {
-  u32 effect, lineEnds, firstInvalid, hasQuotes;
+  u32 effect, lineEnds, hasInvalidByte, hasQuotes;
   u32 fieldEnds[STATES], recordEnds[STATES];
   u32 state, fieldEndsBefore, recordEndsBefore; // From csvCompose.
 };
 static_assert(sizeof(Span) == SPAN_BYTES, "the host allocates the spans");
 
-struct Window {
-  const u8* text;
-  u32 begin, end;
-  bool isLast; // If not, text[end] is readable: it tells a last CR from half a CRLF.
-  u8 delimiter;
-};
+// A plain dialect gets code of its own, which knows no escapes, spaces or comments.
+template <bool IS_PLAIN>
+INLINE Span markSpan(Window window, u32 firstWord, u32 spanWords, Marks* marks) {
+  constexpr u32 GUESSES = IS_PLAIN ? COMMENT : STATES;
+  Span span = {};
+  u32 states[STATES] = {MAY_OPEN, UNQUOTED, QUOTED, COMMENT};
+  for (u32 step = 0; step < spanWords; step += WARP_SIZE) {
+    u32 word = firstWord + step + laneIndex();
+    Findings found = search<IS_PLAIN>(window, word);
+    span.lineEnds += countBits(found.lineEnds);
+    if (found.notAscii)
+      span.hasInvalidByte |= hasInvalidByte(window.text, window, word, found.notAscii);
+    Marks own = marks[word] = marksOf<IS_PLAIN>(window, word, found);
 
-// CRLF is marked at its LF.
-INLINE Marks markWord(Window window, u32 word, u32& firstInvalid) {
-  const u8* text = window.text;
-  u64 inText = bitsWithin(word, window.begin, window.end);
-  u64 delimiters = 0, quotes = 0, lineEnds = 0;
-  if (inText) {
-    Bytes64 bytes = ((const Bytes64*)text)[word];
-    delimiters = bytes.equalTo(window.delimiter) & inText;
-    quotes = bytes.equalTo('"') & inText;
-    u64 feeds = bytes.equalTo('\n') & inText;
-    u64 returns = bytes.equalTo('\r') & inText & ~(feeds >> 1);
-    if (returns) {
-      u32 lastBit = 63 - leadingZeros(returns), after = word * WORD_BYTES + lastBit + 1;
-      if (after < window.end + !window.isLast && text[after] == '\n') returns ^= 1ull << lastBit;
+    WarpWords<!IS_PLAIN> words(own, IS_PLAIN ? 0 : endsBeforeComments(window, word, own));
+    span.hasQuotes |= words.hasQuotes;
+    u32 previousStart = STATES, fields = 0, records = 0;
+#pragma unroll
+    for (u32 guess = 0; guess < GUESSES; guess++) {
+      // Guesses soon fall into the same state, and then share the work.
+      if (states[guess] == previousStart) {
+        states[guess] = states[guess > 0 ? guess - 1 : 0];
+      } else {
+        previousStart = states[guess];
+        u64 fieldEnds = words.parse(states[guess]).fieldEnds;
+        fields = countBits(fieldEnds);
+        records = countBits(fieldEnds & own.lineEnds());
+      }
+      span.fieldEnds[guess] += fields;
+      span.recordEnds[guess] += records;
     }
-    lineEnds = feeds | returns;
-    if (u64 notAscii = bytes.notAscii() & inText)
-      firstInvalid =
-          lesser(firstInvalid, firstInvalidByte(text, window.begin, window.end, word, notAscii));
   }
-  lineEnds |= bitAt(word, window.begin - 1);
-  if (window.isLast && word == window.end / WORD_BYTES && window.end > window.begin) {
-    u8 last = text[window.end - 1];
-    if (last != '\n' && last != '\r') lineEnds |= bitAt(word, window.end);
+#pragma unroll
+  for (u32 guess = 0; guess < GUESSES; guess++) {
+    span.effect |= states[guess] << 2 * guess;
+    span.fieldEnds[guess] = warpReduce<Sum>(span.fieldEnds[guess]);
+    span.recordEnds[guess] = warpReduce<Sum>(span.recordEnds[guess]);
   }
-  return {delimiters | lineEnds, quotes | lineEnds};
+  span.lineEnds = warpReduce<Sum>(span.lineEnds);
+  span.hasInvalidByte = warpBallot(span.hasInvalidByte);
+  return span;
 }
 
 // `spanWords` is a multiple of the warp size, and `marks` has room for whole spans.
 KERNEL(4)
-csvMark(const u8* text, u32 begin, u32 end, u32 isLast, u32 delimiter, u32 spanCount, u32 spanWords,
-        Marks* marks, Span* spans) {
-  Window window = {text, begin, end, isLast != 0, (u8)delimiter};
+csvMark(const u8* text, Bounds bounds, Dialect dialect, u32 spanCount, u32 spanWords, Marks* marks,
+        Span* spans) {
+  Window window = {bounds, text, dialect};
   forEachByWarp(spanCount, [&](u32 index) {
-    Span span = {0, 0, NONE};
-    u32 states[STATES] = {MAY_OPEN, UNQUOTED, QUOTED};
-    for (u32 step = 0; step < spanWords; step += WARP_SIZE) {
-      u32 word = index * spanWords + step + laneIndex();
-      Marks own = marks[word] = markWord(window, word, span.firstInvalid);
-      span.lineEnds += countBits(own.lineEnds());
-
-      WarpWords words(own);
-      span.hasQuotes |= words.hasQuotes;
-      u32 previousStart = STATES, fields = 0, records = 0;
-#pragma unroll
-      for (u32 guess = 0; guess < STATES; guess++) {
-        // Guesses soon fall into the same state, and then share the work.
-        if (states[guess] == previousStart) {
-          states[guess] = states[guess > 0 ? guess - 1 : 0];
-        } else {
-          previousStart = states[guess];
-          u64 fieldEnds = words.parse(states[guess]).fieldEnds;
-          fields = countBits(fieldEnds);
-          records = countBits(fieldEnds & own.lineEnds());
-        }
-        span.fieldEnds[guess] += fields;
-        span.recordEnds[guess] += records;
-      }
-    }
-#pragma unroll
-    for (u32 guess = 0; guess < STATES; guess++) {
-      span.effect |= states[guess] << 2 * guess;
-      span.fieldEnds[guess] = warpReduce<Sum>(span.fieldEnds[guess]);
-      span.recordEnds[guess] = warpReduce<Sum>(span.recordEnds[guess]);
-    }
-    span.lineEnds = warpReduce<Sum>(span.lineEnds);
-    span.firstInvalid = warpReduce<Least>(span.firstInvalid);
+    Span span = isPlain(dialect) ? markSpan<true>(window, index * spanWords, spanWords, marks)
+                                 : markSpan<false>(window, index * spanWords, spanWords, marks);
     if (laneIndex() == 0) spans[index] = span;
   });
 }
@@ -100,7 +74,7 @@ csvMark(const u8* text, u32 begin, u32 end, u32 isLast, u32 delimiter, u32 spanC
 KERNEL(1) csvCompose(Span* spans, u32 spanCount, Summary* summary) {
   RunningScan<Effect> effects;
   RunningScan<Sum> fieldEnds, recordEnds;
-  u32 lineEnds = 0, firstInvalid = NONE, hasQuotes = 0;
+  u32 lineEnds = 0, hasInvalidByte = 0, hasQuotes = 0;
   for (u32 round = 0; round < spanCount; round += BLOCK_SIZE) {
     bool exists = round + laneInBlock() < spanCount;
     Span& span = spans[exists ? round + laneInBlock() : 0];
@@ -112,7 +86,7 @@ KERNEL(1) csvCompose(Span* spans, u32 spanCount, Summary* summary) {
     span.fieldEndsBefore = fieldEndsBefore;
     span.recordEndsBefore = recordEndsBefore;
     lineEnds += span.lineEnds;
-    firstInvalid = lesser(firstInvalid, span.firstInvalid);
+    hasInvalidByte |= span.hasInvalidByte;
     hasQuotes |= span.hasQuotes;
   }
 
@@ -122,12 +96,13 @@ KERNEL(1) csvCompose(Span* spans, u32 spanCount, Summary* summary) {
   totals.lineEnds = blockReduce<Sum>(lineEnds) - 1;
   totals.hasQuotes = blockReduce<Union>(hasQuotes);
   totals.endsInQuotes = Effect::apply(effects.total, MAY_OPEN) == QUOTED;
-  totals.invalidByteAt = blockReduce<Least>(firstInvalid);
-  totals.brokenQuoteAt = totals.raggedAt = totals.tooLongAt = totals.firstFilled = NONE;
+  totals.hasInvalidByte = blockReduce<Union>(hasInvalidByte);
+  totals.firstFilled = totals.firstUneven = NONE;
+  totals.invalidByteAt = totals.brokenQuoteAt = totals.raggedAt = totals.tooWideAt = NONE;
   if (laneInBlock() == 0) *summary = totals;
 }
 
-// Whether a closing quote of this word is followed by text, as in `"Yes" he said`.
+// Whether a closing quote of this word may be followed by text, as in `"Yes" he said`.
 INLINE bool isTextAfterQuote(const u8* text, u32 end, const Marks* marks, u32 word, Marks own,
                              u64 closingQuotes) {
   u64 isMarked = own.all();
@@ -142,8 +117,9 @@ INLINE bool isTextAfterQuote(const u8* text, u32 end, const Marks* marks, u32 wo
 // Field i is text[fieldStarts[i], fieldStarts[i + 1] - 1), and record r holds the fields from
 // recordStarts[r] up to recordStarts[r + 1].
 KERNEL(4)
-csvIndex(const u8* text, u32 end, const Marks* marks, const Span* spans, u32 spanCount,
-         u32 spanWords, u32* fieldStarts, u32* recordStarts, Summary* summary) {
+csvIndex(const u8* text, Bounds bounds, Dialect dialect, const Marks* marks, const Span* spans,
+         u32 spanCount, u32 spanWords, u32* fieldStarts, u32* recordStarts, Summary* summary) {
+  Window window = {bounds, text, dialect};
   // Lanes find uneven numbers of ends; collecting them here makes the stores coalesce.
   SHARED u16 collected[WARPS_PER_BLOCK][WARP_SIZE * WORD_BYTES];
   u16* starts = collected[warpInBlock()];
@@ -155,8 +131,12 @@ csvIndex(const u8* text, u32 end, const Marks* marks, const Span* spans, u32 spa
     for (u32 step = 0; step < spanWords; step += WARP_SIZE) {
       u32 firstWord = index * spanWords + step, word = firstWord + laneIndex();
       Marks own = marks[word];
-      ParsedWord parsed = WarpWords(own).parse(state);
-      hasTextAfterQuote |= isTextAfterQuote(text, end, marks, word, own, parsed.closingQuotes);
+      ParsedWord parsed =
+          dialect.comment == NONE
+              ? WarpWords<false>(own, 0).parse(state)
+              : WarpWords<true>(own, endsBeforeComments(window, word, own)).parse(state);
+      hasTextAfterQuote |=
+          isTextAfterQuote(text, bounds.end, marks, word, own, parsed.closingQuotes);
       u64 fieldEnds = parsed.fieldEnds, recordEnds = fieldEnds & own.lineEnds();
       Scan counts = warpScan<Sum>(countBits(fieldEnds) | countBits(recordEnds) << 16);
       u32 fieldsBefore = counts.before & 0xffff, fields = counts.total & 0xffff;

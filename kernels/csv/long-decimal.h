@@ -3,7 +3,7 @@
 #include "digits.h"
 #include "float64.h"
 
-// The value 0.d1d2d3... * 10^point, where d1 is not zero. Its text may hold a decimal point.
+// The value 0.d1d2d3... * 10^point, where d1 is not zero. Its text may hold marks between digits.
 struct LongDecimal {
   const u8 *next, *end;
   i32 point;
@@ -11,14 +11,19 @@ struct LongDecimal {
   // The value is the digits of [start, end), read as one integer, times 10^power. It is not zero.
   INLINE LongDecimal(const u8* start, const u8* end, i32 power)
       : next(start), end(end), point(power) {
-    while (*next == '0' || *next == '.') next++;
-    for (const u8* at = next; at < end; at++) point += *at != '.';
+    while (*next == '0' || !isDigit(*next)) next++;
+    for (const u8* at = next; at < end; at++) point += isDigit(*at);
   }
 
   // Zeros follow the last digit.
   INLINE u32 takeDigit() {
-    if (next < end && *next == '.') next++;
+    while (next < end && !isDigit(*next)) next++;
     return next < end ? *next++ - '0' : 0;
+  }
+  INLINE bool takeOnlyZeros() {
+    while (next < end)
+      if (takeDigit() != 0) return false;
+    return true;
   }
 };
 
@@ -66,9 +71,7 @@ RARE i32 compareWithDouble(LongDecimal decimal, u64 bits, bool halfwayUp) {
     while (digits-- > 0) limb = limb * 10 + decimal.takeDigit();
     if (limb != exact.limbs[i]) return limb < exact.limbs[i] ? -1 : 1;
   }
-  while (decimal.next < decimal.end)
-    if (decimal.takeDigit() != 0) return 1;
-  return 0;
+  return decimal.takeOnlyZeros() ? 0 : 1;
 }
 
 // The bits of the double nearest to the digits of [start, end) times 10^power.

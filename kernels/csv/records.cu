@@ -1,41 +1,37 @@
 // Checks the indexed records, and decides how much of the window is finished.
-// `columns` is 0 while the header is being looked for.
 #pragma once
-#include "contract.h"
-#include "field.h"
+#include "../parts.h"
 #include "quoting.h"
-
-INLINE bool isBlankRecord(const u8* text, const u32* fieldStarts, const u32* recordStarts,
-                          u32 record) {
-  u32 first = recordStarts[record];
-  return recordStarts[record + 1] == first + 1 &&
-         isBlank(text, fieldAt(text, fieldStarts, first, true));
-}
+#include "record.h"
 
 KERNEL(4)
-csvCheckRecords(const u8* text, const u32* fieldStarts, const u32* recordStarts, u32 records,
-                u32 columns, u32* filledPerBlock, Summary* summary) {
-  u32 filled = 0, firstFilled = NONE, pastFilled = 0, raggedAt = NONE, tooLongAt = NONE;
-  forEachByLane(records, [&](u32 record) {
-    u32 first = recordStarts[record], past = recordStarts[record + 1];
-    u32 start = fieldStarts[first], end = fieldStarts[past] - 1;
-    if (end - start > MAX_RECORD_BYTES) tooLongAt = lesser(tooLongAt, start);
-    if (isBlankRecord(text, fieldStarts, recordStarts, record)) return;
+csvCheckRecords(const u8* text, Bounds bounds, Dialect dialect, const u32* fieldStarts,
+                const u32* recordStarts, u32 width, u32 badRows, u32* rowsPerBlock,
+                Summary* summary) {
+  Records records = {{{bounds, text, dialect}, fieldStarts}, recordStarts, width, badRows};
+  u32 rows = 0, firstFilled = NONE, pastFilled = 0, firstUneven = NONE;
+  u32 raggedAt = NONE, tooWideAt = NONE;
+  forEachByLane(summary->records, [&](u32 record) {
+    Role role = records.roleOf(record);
+    rows += role.isRow;
+    if (role.isFilled) firstFilled = lesser(firstFilled, record), pastFilled = record + 1;
+    if (records.fieldCount(record) > MAX_COLUMNS)
+      tooWideAt = lesser(tooWideAt, records.position(record));
+    if (role.isRow && records.fieldCount(record) == width) return;
+    firstUneven = lesser(firstUneven, record);
     // Placed at its end, a ragged record yields to a fault inside it, which is the likelier cause.
-    if (columns > 0 && past - first != columns) raggedAt = lesser(raggedAt, end);
-    filled++;
-    firstFilled = lesser(firstFilled, record);
-    pastFilled = record + 1;
+    if (role.isBad && badRows != BAD_ROWS_SKIP)
+      raggedAt = lesser(raggedAt, records.position(record + 1) - 1);
   });
+  if (firstUneven != NONE) atomicMinTo(&summary->firstUneven, firstUneven);
   if (raggedAt != NONE) atomicMinTo(&summary->raggedAt, raggedAt);
-  if (tooLongAt != NONE) atomicMinTo(&summary->tooLongAt, tooLongAt);
+  if (tooWideAt != NONE) atomicMinTo(&summary->tooWideAt, tooWideAt);
 
-  filled = blockReduce<Sum>(filled);
+  rows = blockReduce<Sum>(rows);
   firstFilled = blockReduce<Least>(firstFilled);
   pastFilled = blockReduce<Greatest>(pastFilled);
   if (laneInBlock() != 0) return;
-  filledPerBlock[blockIndex()] = filled;
-  atomicAddTo(&summary->filled, filled);
+  rowsPerBlock[blockIndex()] = rows;
   atomicMinTo(&summary->firstFilled, firstFilled);
   atomicMaxTo(&summary->pastFilled, pastFilled);
 }
@@ -43,97 +39,80 @@ csvCheckRecords(const u8* text, const u32* fieldStarts, const u32* recordStarts,
 // A field that spans lines and goes on after its closing quote is a forgotten quote that has
 // swallowed rows. Needed only if some line end is inside quotes.
 KERNEL(4)
-csvCheckQuotes(const u8* text, const Marks* marks, const u32* fieldStarts, u32 fields,
-               Summary* summary) {
+csvCheckQuotes(const u8* text, Bounds bounds, Dialect dialect, const u32* fieldStarts,
+               const Marks* marks, Summary* summary) {
   if (!summary->hasTextAfterQuote) return;
-  forEachByLane(fields, [&](u32 index) {
-    Field field = fieldAt(text, fieldStarts, index, true);
-    if (!startsWithQuote(text, field)) return;
+  Fields fields = {{bounds, text, dialect}, fieldStarts};
+  forEachByLane(summary->fields, [&](u32 index) {
+    Field field = fields.at(index);
+    if (!fields.startsWithQuote(field)) return;
     QuotedField quoted = inspectQuoted(marks, field.start, field.end);
     if (quoted.hasTextAfter && quoted.spansLines) atomicMinTo(&summary->brokenQuoteAt, field.start);
   });
 }
 
 // The last index up to `last` whose value is at most `wanted`.
-INLINE u32 lastAtMost(const u32* ascending, u32 last, u32 wanted) {
-  u32 first = 0;
-  while (first < last) {
-    u32 middle = last - (last - first) / 2;
-    if (ascending[middle] <= wanted) first = middle;
-    else last = middle - 1;
-  }
-  return first;
+INLINE u32 indexHolding(const u32* starts, u32 last, u32 wanted) {
+  return lastAtMost(last + 1, wanted, [&](u32 index) { return starts[index]; });
+}
+
+// Finds the first byte that is not UTF-8, outside the columns that `isBinary` flags, if any does.
+KERNEL(4)
+csvCheckEncoding(const u8* text, const u32* fieldStarts, const u32* recordStarts, u32 width,
+                 const u8* isBinary, Summary* summary) {
+  u32 invalidAt = NONE;
+  forEachByLane(summary->fields, [&](u32 field) {
+    if (invalidAt != NONE) return;
+    u32 at = fieldStarts[field], end = fieldStarts[field + 1] - 1;
+    for (u32 length = 1; at < end && length > 0; at += length)
+      length = text[at] < 0x80 ? 1 : characterLength(text, at, end);
+    if (at == end) return;
+    u32 column = field - recordStarts[indexHolding(recordStarts, summary->records, field)];
+    if (!isBinary || column >= width || !isBinary[column]) invalidAt = at;
+  });
+  if (invalidAt != NONE) atomicMinTo(&summary->invalidByteAt, invalidAt);
 }
 
 // Runs as one block. Sets `stop`: the first fault, or else the first byte left to the next window.
 KERNEL(1)
-csvConclude(const Marks* marks, const u32* fieldStarts, const u32* recordStarts, u32 end,
-            u32 isLast, u32 columns, Summary* summary) {
+csvConclude(const u8* text, Bounds bounds, Dialect dialect, const u32* fieldStarts,
+            const u32* recordStarts, Summary* summary) {
   Summary found = *summary;
-  bool foundHeader = columns == 0 && found.filled > 0;
-  // In a one-column file, blank lines are nulls only if a value follows, so the last ones wait.
-  u32 finished = foundHeader    ? found.firstFilled + 1
-                 : columns == 1 ? found.pastFilled
-                                : found.records;
-  u32 stop = lesser(fieldStarts[recordStarts[finished]], end);
-  found.firstWidth =
-      found.filled > 0 ? recordStarts[found.firstFilled + 1] - recordStarts[found.firstFilled] : 0;
+  auto position = [&](u32 record) { return fieldStarts[recordStarts[record]]; };
+  // Empty records are rows only if a filled one follows, so the last ones wait.
+  found.finishedRecords = found.pastFilled;
+  u32 checked = position(found.pastFilled), stop = lesser(checked, bounds.end);
 
-  // Blank lines that wait count towards the next record's length. Only the window's first run of
-  // them can be that long, and it must fail whether or not a window happened to end inside it.
-  if (columns == 1 && found.filled > 0 &&
-      fieldStarts[recordStarts[found.firstFilled + 1]] - 1 - fieldStarts[0] > MAX_RECORD_BYTES)
-    found.tooLongAt = fieldStarts[0];
-
-  u32 unclosedAt = NONE;
-  u32 checked = fieldStarts[recordStarts[finished]];
-  if (!foundHeader && end - stop > MAX_RECORD_BYTES) {
-    found.tooLongAt = lesser(found.tooLongAt, stop);
-    checked = stop + 1;
-  } else if (!foundHeader && isLast && found.endsInQuotes) {
-    unclosedAt = fieldStarts[found.fields];
-    checked = end;
-  }
+  // A window takes too few new bytes for any but its first filled record to be too long.
+  u32 firstEnd = found.pastFilled > 0 ? position(found.firstFilled + 1) - 1 : bounds.end;
+  bool isTooLong = firstEnd > position(0) + MAX_RECORD_BYTES;
+  bool isUnclosed = bounds.isLast && found.endsInQuotes;
+  bool endsTooWide = found.fields - recordStarts[found.records] >= MAX_COLUMNS;
+  if (isTooLong || isUnclosed || endsTooWide) checked = NONE;
   auto consider = [&](u32 fault, u32 at) {
     if (at < checked) found.fault = fault, stop = checked = at;
   };
-  consider(FAULT_TOO_LONG, found.tooLongAt);
-  consider(FAULT_UNCLOSED_QUOTE, unclosedAt);
+  consider(FAULT_TOO_WIDE, lesser(found.tooWideAt, endsTooWide ? position(found.records) : NONE));
+  consider(FAULT_TOO_LONG, isTooLong ? position(0) : NONE);
+  consider(FAULT_UNCLOSED_QUOTE, isUnclosed ? fieldStarts[found.fields] : NONE);
   consider(FAULT_BROKEN_QUOTE, found.brokenQuoteAt);
   consider(FAULT_INVALID_BYTE, found.invalidByteAt);
   consider(FAULT_RAGGED, found.raggedAt);
 
   if (found.fault != FAULT_NONE) {
-    u32 field = lastAtMost(fieldStarts, found.fields, stop);
-    u32 firstField = recordStarts[lastAtMost(recordStarts, found.records, field)];
+    u32 field = indexHolding(fieldStarts, found.fields, stop);
+    found.finishedRecords = indexHolding(recordStarts, found.records, field);
+    u32 firstField = recordStarts[found.finishedRecords];
     found.faultColumn = field - firstField;
     found.faultStart = fieldStarts[found.fault == FAULT_RAGGED ? firstField : field];
-    found.faultEnd = field < found.fields ? fieldStarts[field + 1] - 1 : end;
+    Fields fields = {{bounds, text, dialect}, fieldStarts};
+    found.faultEnd = field < found.fields ? fields.at(field).end : bounds.end;
     if (found.fault == FAULT_RAGGED) stop = found.faultStart;
   }
 
-  u32 linesAfter = 0;
-  for (u32 word = stop / WORD_BYTES + laneInBlock(); word <= end / WORD_BYTES; word += BLOCK_SIZE)
-    linesAfter += countBits(marks[word].lineEnds() & ~bitsBefore(word, stop));
+  u32 linesAfter =
+      countLineEnds({bounds, text, dialect}, stop, bounds.end + 1, laneInBlock(), BLOCK_SIZE);
   found.stop = stop;
   found.linesBeforeStop = found.lineEnds - blockReduce<Sum>(linesAfter);
   if (laneInBlock() == 0) *summary = found;
-}
-
-// Lists the first field of each record that is not blank. Runs on csvCheckRecords' grid.
-KERNEL(4)
-csvDropBlanks(const u8* text, const u32* fieldStarts, const u32* recordStarts, u32 records,
-              const u32* filledPerBlock, u32* rowStarts) {
-  u32 earlier = 0;
-  for (u32 block = laneInBlock(); block < blockIndex(); block += BLOCK_SIZE)
-    earlier += filledPerBlock[block];
-  RunningScan<Sum> rows = {blockReduce<Sum>(earlier)};
-
-  Range share = blockShare(records);
-  for (u32 round = share.first; round < share.past; round += BLOCK_SIZE) {
-    u32 record = round + laneInBlock();
-    bool isRow = record < share.past && !isBlankRecord(text, fieldStarts, recordStarts, record);
-    u32 row = rows.before(isRow);
-    if (isRow) rowStarts[row] = recordStarts[record];
-  }
 }

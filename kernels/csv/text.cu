@@ -25,6 +25,14 @@ INLINE void copyByLane(const u8* text, const Marks* marks, TextPiece piece, u8* 
   }
 }
 
+// The same for a dialect with an escape character, a byte at a time.
+INLINE void copyUnescaped(Window window, const Marks* marks, TextPiece piece, u8* to) {
+  u32 before = piece.start() - 1;
+  bool isQuoted =
+      piece.length > 0 && marks[before / WORD_BYTES].quotes() >> before % WORD_BYTES & 1;
+  unescape(window.text, {piece.start(), window.end}, window.dialect, isQuoted, piece.length, to);
+}
+
 struct alignas(16) Bytes16 {
   u32 words[4];
 };
@@ -63,9 +71,9 @@ constexpr u32 SHORT_TEXT_BYTES = 64;
 
 // `parts` warps share each task, which keeps the device busy when values are few and long.
 KERNEL(4)
-csvCopyText(const u8* text, u32 textEnd, const Marks* marks, const TextPiece* pieces,
-            const u32* taskOffsets, u32 rowCount, u32 taskRows, u32 parts, const ColumnJob* jobs,
-            u32 textColumns, u8* output, u8* characters) {
+csvCopyText(const u8* text, Bounds bounds, Dialect dialect, const Marks* marks,
+            const TextPiece* pieces, const u32* taskOffsets, u32 rowCount, u32 taskRows, u32 parts,
+            const ColumnJob* jobs, u32 textColumns, u8* output, u8* characters) {
   SHARED u64 gathered[WARPS_PER_BLOCK][WARP_SIZE * SHORT_TEXT_BYTES / 8];
   u8* stage = (u8*)gathered[warpInBlock()];
   u32 groups = (rowCount + taskRows - 1) / taskRows;
@@ -85,12 +93,15 @@ csvCopyText(const u8* text, u32 textEnd, const Marks* marks, const TextPiece* pi
       Scan lengths = warpScan<Sum>(piece.length);
       if (part == 0 && row < past) offsets[row + 1] = offset + lengths.before + piece.length;
 
-      if (WARP_SIZE == 1) {
+      if (dialect.escape != NONE) {
+        if (part == 0)
+          copyUnescaped({bounds, text, dialect}, marks, piece, data + offset + lengths.before);
+      } else if (WARP_SIZE == 1) {
         copyByLane(text, marks, piece, data + offset);
       } else if (lengths.total > WARP_SIZE * SHORT_TEXT_BYTES) {
         for (u32 lane = part; lane < WARP_SIZE; lane += parts) {
           TextPiece shared = {shuffle(piece.source, lane), shuffle(piece.length, lane)};
-          copyByWarp(text, textEnd, marks, shared, data + offset + shuffle(lengths.before, lane),
+          copyByWarp(text, bounds.end, marks, shared, data + offset + shuffle(lengths.before, lane),
                      stage);
         }
       } else if (part == 0) {

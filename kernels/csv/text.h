@@ -14,12 +14,34 @@ struct alignas(8) TextPiece {
 };
 static_assert(sizeof(TextPiece) == TEXT_PIECE_BYTES, "the host allocates the pieces");
 
+// Drops escape characters, and in a quoted value the second of each doubled quote. Returns the
+// length, of at most `most` bytes. They are written unless `to` is null.
+RARE u32 unescape(const u8* text, Field field, Dialect dialect, bool isQuoted, u32 most, u8* to) {
+  u32 length = 0;
+  for (u32 at = field.start; at < field.end && length < most; at++, length++) {
+    u32 byte = text[at];
+    if (byte == dialect.escape && at + 1 < field.end && isEscapable(dialect, text[at + 1]))
+      byte = text[++at];
+    else if (isQuoted && byte == dialect.quote) at++;
+    if (to) to[length] = byte;
+  }
+  return length;
+}
+
 // `marks` is null if the text has no quotes.
-INLINE TextPiece measureText(const u8* text, const Marks* marks, Field field) {
+INLINE TextPiece withoutQuotes(const Fields& fields, const Marks* marks, Field field) {
   TextPiece asTyped = {field.start, field.length()};
-  if (!marks || !startsWithQuote(text, field)) return asTyped;
+  if (!marks || !fields.startsWithQuote(field)) return asTyped;
   QuotedField quoted = inspectQuoted(marks, field.start, field.end);
   if (quoted.hasTextAfter) return asTyped;
   return {(field.start + 1) | (quoted.escapes > 0 ? TextPiece::HAS_ESCAPES : 0),
           field.length() - 2 - quoted.escapes};
+}
+
+INLINE TextPiece measureText(const Fields& fields, const Marks* marks, Field field) {
+  TextPiece piece = withoutQuotes(fields, marks, field);
+  if (fields.dialect.escape == NONE) return piece;
+  bool isQuoted = piece.start() > field.start;
+  Field inside = {piece.start(), field.end - isQuoted};
+  return {inside.start, unescape(fields.text, inside, fields.dialect, isQuoted, NONE, nullptr)};
 }

@@ -4,41 +4,65 @@
 #include "float64.h"
 #include "value.h"
 
-// Up to eight bytes of text, compared as one integer.
-struct Word {
-  u64 bytes;
-  u32 length;
+// Whether the reader's next bytes are these, up to eight, with the `ignored` bits set in each.
+template <u32 SIZE>
+INLINE bool startsWith(const ByteReader& reader, const char (&spelling)[SIZE], u8 ignored = 0) {
+  u64 wanted = 0;
+  for (u32 i = 0; i < SIZE - 1; i++) wanted |= (u64)spelling[i] << 8 * i;
+  u64 differences = (reader.peek() | ignored * EACH_BYTE) ^ wanted;
+  return reader.left >= SIZE - 1 && differences << (64 - 8 * (SIZE - 1)) == 0;
+}
 
-  INLINE Word(const u8* start, u32 length)
-      : bytes(ByteReader(start, length).peek()), length(length) {}
+constexpr u8 LETTER_CASE = 0x20;
 
-  template <u32 SIZE> INLINE bool is(const char (&spelling)[SIZE], u64 ignored = 0) const {
-    u64 wanted = 0;
-    for (u32 i = 0; i < SIZE - 1; i++) wanted |= (u64)spelling[i] << 8 * i;
-    return length == SIZE - 1 && ((bytes | ignored) ^ wanted) << (64 - 8 * (SIZE - 1)) == 0;
-  }
-  template <u32 SIZE> INLINE bool isInAnyCase(const char (&lowerCase)[SIZE]) const {
-    return is(lowerCase, 0x20 * EACH_BYTE);
-  }
-};
+template <u32 SIZE>
+INLINE bool takeWord(ByteReader& reader, const char (&spelling)[SIZE], u8 ignored = 0) {
+  bool isNext = startsWith(reader, spelling, ignored);
+  reader.skip(isNext ? SIZE - 1 : 0);
+  return isNext;
+}
+
+template <u32 SIZE> INLINE bool isInAnyCase(const ByteReader& reader, const char (&word)[SIZE]) {
+  return reader.left == SIZE - 1 && startsWith(reader, word, LETTER_CASE);
+}
 
 INLINE Value readBool(const u8* start, u32 length) {
-  Word word(start, length);
-  bool isTrue = word.isInAnyCase("true");
-  return isTrue || word.isInAnyCase("false") ? Value{KIND_BOOL, isTrue} : textValue();
+  ByteReader reader(start, length);
+  bool isTrue = isInAnyCase(reader, "true");
+  return isTrue || isInAnyCase(reader, "false") ? Value{KIND_BOOL, isTrue} : textValue();
 }
 
-INLINE bool spellsNull(const u8* start, u32 length) {
-  Word word(start, length);
-  return word.is("NA") || word.is("N/A") || word.is("n/a") || word.is("NULL") || word.is("null") ||
-         word.is("#N/A") || word.is("<NA>") || word.is("\\N");
+// The bits of the double, or 0 if the field is neither.
+INLINE u64 readNonFinite(const u8* start, u32 length) {
+  ByteReader reader(start, length);
+  u64 signBit = takeSign(reader) == '-' ? SIGN_BIT : 0;
+  if (isInAnyCase(reader, "nan")) return NAN_BITS;
+  return isInAnyCase(reader, "inf") || isInAnyCase(reader, "infinity") ? INFINITY_BITS | signBit
+                                                                       : 0;
 }
 
-// `length` is at least 1.
-INLINE Value readNonFinite(const u8* start, u32 length) {
-  bool negative = *start == '-', hasSign = negative || *start == '+';
-  Word word(start + hasSign, length - hasSign);
-  if (word.isInAnyCase("nan")) return {KIND_FRACTION, NAN_BITS};
-  if (!word.isInAnyCase("inf") && !word.isInAnyCase("infinity")) return textValue();
-  return {KIND_FRACTION, INFINITY_BITS | (negative ? SIGN_BIT : 0)};
+// One entry of the list that src/csv/spellings.ts makes. Words come before date formats.
+struct Spelling {
+  const u8* entry;
+
+  static INLINE u32 thousandsOf(const u8* list) { return list[0]; }
+  static INLINE Spelling firstOf(const u8* list) { return {list + 1}; }
+
+  INLINE u32 meaning() const { return entry[0]; }
+  INLINE u32 length() const { return entry[1]; }
+  INLINE const u8* bytes() const { return entry + 2; }
+  INLINE Spelling next() const { return {bytes() + length()}; }
+  INLINE bool isWord() const { return meaning() != SPELLING_END && meaning() < SPELLING_DATE; }
+};
+
+// The entry that spells the field, or else the first that is no word.
+INLINE Spelling lookUp(const u8* start, u32 length, const u8* spellings) {
+  Spelling word = Spelling::firstOf(spellings);
+  for (; word.isWord(); word = word.next()) {
+    if (word.length() != length) continue;
+    u32 same = 0;
+    while (same < length && word.bytes()[same] == start[same]) same++;
+    if (same == length) break;
+  }
+  return word;
 }

@@ -1,18 +1,58 @@
 import type { Command } from "commander";
-import { type InputFlags, metadataIn, openTable, tableCommand } from "./input.js";
+import { deferFailure } from "../base/lifetime.js";
+import type { CsvBatches } from "../csv/batches.js";
+import type { Output } from "../io/output.js";
+import type { IpcFormat } from "../table/ipc.js";
+import type { Table } from "../table/table.js";
+import {
+  type InputFlags,
+  inputsAndOutput,
+  metadataIn,
+  openInput,
+  TABLE_INPUTS,
+  type TableInput,
+  tableCommand,
+} from "./input.js";
 import { ARROW_OUTPUTS, arrowFormatOf, encodeArrow, writeOutput } from "./output.js";
+import { progressBar } from "./progress.js";
+import { note } from "./terminal.js";
 
 export function addConvert(program: Command): void {
   tableCommand(program, "convert")
     .description("convert CSV or Arrow to an Arrow file or stream")
-    .argument("<out>", ARROW_OUTPUTS)
+    .usage("[options] <in...> <out>")
+    .argument("<paths...>", `in: ${TABLE_INPUTS}; out: ${ARROW_OUTPUTS}`)
     .action(convert);
 }
 
-async function convert(inputPath: string, outputPath: string, flags: InputFlags): Promise<void> {
-  const format = await arrowFormatOf(outputPath, [inputPath]);
+async function convert(paths: readonly string[], flags: InputFlags): Promise<void> {
+  const [inputPaths, outputPath] = inputsAndOutput(paths);
+  const format = await arrowFormatOf(outputPath, inputPaths);
   await writeOutput(outputPath, async function* (signal) {
-    await using input = await openTable(inputPath, flags);
-    yield* encodeArrow(input.table, format, signal, metadataIn(input.table));
+    await using input = await openInput(inputPaths, flags);
+    if (!input.isArrow) return yield* convertCsv(input, format, signal);
+    const table = await input.table();
+    yield* encodeArrow([table], format, signal, metadataIn(table));
   });
+}
+
+async function* convertCsv(input: TableInput, format: IpcFormat, signal: AbortSignal): Output {
+  let notes: readonly string[];
+  {
+    using bar = await progressBar();
+    await using batches = input.batches({ signal, onProgress: bar?.update });
+    yield* encodeArrow(oneAhead(batches), format, signal);
+    ({ notes } = batches);
+  }
+  notes.forEach(note);
+}
+
+/** Reads the next batch while one is being written, and then disposes of that. */
+async function* oneAhead(batches: CsvBatches): AsyncGenerator<Table, void> {
+  for (let next = batches.next(); ; ) {
+    using batch = (await next).value;
+    if (!batch) return;
+    next = deferFailure(batches.next());
+    yield batch;
+  }
 }

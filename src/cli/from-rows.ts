@@ -1,6 +1,7 @@
 import type { Command } from "commander";
 import { UsageError } from "../base/errors.js";
-import { delimiterOption, deviceCommand, deviceFrom } from "./input.js";
+import { delimiterOption } from "./csv-flags.js";
+import { deviceCommand, deviceFrom } from "./input.js";
 import { ARROW_OUTPUTS, arrowFormatOf, encodeArrow, writeOutput } from "./output.js";
 import { chosenFormat, formatOption, type RowFlags } from "./row-flags.js";
 
@@ -32,7 +33,7 @@ async function convertFromRows(inputPath: string, path: string, flags: Flags): P
       flags.schema === undefined ? undefined : await readSchema(device, flags.schema, flags);
     const given = { format, schema, isStream: flags.stream === true };
     const { table, metadata } = await readRowsFile(device, inputPath, given);
-    yield* encodeArrow(table, ipcFormat, signal, metadata);
+    yield* encodeArrow([table], ipcFormat, signal, metadata);
   });
 }
 

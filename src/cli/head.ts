@@ -5,16 +5,22 @@ import { typeInfo } from "../table/data-type.js";
 import type { Table } from "../table/table.js";
 import { valueAt } from "../table/values.js";
 import { cellText } from "./cells.js";
-import { type InputFlags, openTable, tableCommand, wholeNumber } from "./input.js";
+import { wholeNumber } from "./csv-flags.js";
+import { type InputFlags, openInput, TABLE_INPUTS, tableCommand, withNotes } from "./input.js";
 import { printGrid } from "./terminal.js";
+
+/** Types are decided over at least this many rows, and the rest of a long file is not read. */
+const TYPED_ROWS = 100_000;
 
 export function addHead(program: Command): void {
   tableCommand(program, "head")
     .description("show the first rows as a table")
+    .argument("<in...>", TABLE_INPUTS)
     .option("-n, --rows <count>", "how many", wholeNumber, 10)
-    .action(async (path: string, flags: InputFlags & { rows: number }) => {
-      await using input = await openTable(path, flags);
-      await show(input.table, flags.rows);
+    .action(async (paths: string[], flags: InputFlags & { rows: number }) => {
+      await using input = await openInput(paths, flags);
+      const maxRows = flags.maxRows ?? Math.max(flags.rows, TYPED_ROWS);
+      await show(withNotes(await input.table({ maxRows })), flags.rows);
     });
 }
 

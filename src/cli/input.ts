@@ -1,26 +1,20 @@
 // What the commands that read a table share.
-
-import { stat } from "node:fs/promises";
-import { buffer } from "node:stream/consumers";
-import { type Command, InvalidArgumentError, Option } from "commander";
+import { type Command, Option } from "commander";
 import { type ArrowTable, fromArrow } from "../arrow/read.js";
 import { formatOf } from "../arrow/signature.js";
-import { KiB } from "../base/bytes.js";
 import { ColfeedError, DeviceError, FileError, UsageError } from "../base/errors.js";
 import { printable } from "../base/text.js";
-import { checkOptions } from "../csv/options.js";
-import { type CsvTable, readCsv } from "../csv/read.js";
+import { CsvBatches } from "../csv/batches.js";
+import { type CsvOptions, checkOptions } from "../csv/options.js";
+import { readCsv } from "../csv/read.js";
+import type { CsvTable } from "../csv/table.js";
 import type { DeviceName } from "../device/select.js";
-import { fileError, onFile } from "../io/file-errors.js";
-import { openFileSource } from "../io/file-source.js";
+import { fileError } from "../io/file-errors.js";
 import type { Device } from "../memory/device.js";
 import { openDevice } from "../memory/open.js";
+import { addCsvFlags, type CsvFlags, csvOptionsOf, firstFlagOf, wholeNumber } from "./csv-flags.js";
+import { type InputFile, lookAt, wholeOf } from "./input-file.js";
 import { note } from "./terminal.js";
-
-export interface CsvFlags {
-  readonly delimiter?: string;
-  readonly chunkBytes?: number;
-}
 
 export interface InputFlags extends CsvFlags {
   readonly device: DeviceName;
@@ -30,30 +24,10 @@ export interface InputFlags extends CsvFlags {
 
 export type InputTable = CsvTable | ArrowTable;
 
-/** An input whose first bytes have been looked at. */
-interface InputFile {
-  readonly name: string;
-  /** What to read: anything but a file can be read only once, and so is kept whole. */
-  readonly input: string | Uint8Array;
-  readonly front: Uint8Array;
-}
-
-const FRONT_BYTES = KiB;
-
-export function wholeNumber(text: string): number {
-  if (/^\d+$/.test(text)) return Number(text);
-  throw new InvalidArgumentError("It must be a whole number.");
-}
+export const TABLE_INPUTS = 'a CSV or Arrow file, several CSV files, or "-" for standard input';
 
 export function deviceOption(): Option {
   return new Option("--device <name>", "auto, cpu, cuda or cuda:N").default("auto");
-}
-
-export function delimiterOption(description: string): Option {
-  return new Option(
-    "--delimiter <character>",
-    `${description} (default: a comma; \\t is a tab)`,
-  ).argParser((text) => (text === "\\t" ? "\t" : text));
 }
 
 export function deviceCommand(program: Command, name: string): Command {
@@ -64,76 +38,93 @@ export function deviceCommand(program: Command, name: string): Command {
     .option("--threads <count>", "worker threads", wholeNumber);
 }
 
-/** A command whose first argument is a CSV or Arrow file. */
+/** A command that reads CSV or Arrow. */
 export function tableCommand(program: Command, name: string): Command {
-  return deviceCommand(program, name)
-    .argument("<in>", 'a CSV or Arrow file, or "-" for standard input')
-    .addOption(delimiterOption("between fields"))
-    .option("--chunk-bytes <bytes>", "the text that makes one record batch", wholeNumber);
+  return addCsvFlags(deviceCommand(program, name));
+}
+
+/** Commander takes a list only as the last argument, so the output is parted from it here. */
+export function inputsAndOutput(paths: readonly string[]): [string[], string] {
+  if (paths.length < 2) throw new UsageError("missing required argument 'out'");
+  return [paths.slice(0, -1), paths.at(-1) as string];
 }
 
 export function deviceFrom({ device, memoryLimit, threads }: InputFlags): Promise<Device> {
   return openDevice(device, { memoryLimit, threads, onWarning: note });
 }
 
-/** Opens the device and reads the table. Disposing of the result frees both. */
-export async function openTable(
-  path: string,
+/** Files that have been looked at, and how to read them. Their contents tell their format. */
+export class TableInput {
+  constructor(
+    private readonly device: Device,
+    private readonly files: readonly InputFile[],
+    private readonly options: CsvOptions,
+  ) {
+    const arrow = files.find(({ front }) => formatOf(front));
+    const misuse = files.length > 1 ? "a list of files" : firstFlagOf(options);
+    if (!arrow || !misuse) return;
+    throw new UsageError(
+      `${misuse} is for CSV, and ${printable(arrow.name)} is ${formatOf(arrow.front)}`,
+    );
+  }
+
+  get isArrow(): boolean {
+    return this.files.some(({ front }) => formatOf(front));
+  }
+
+  /** `more` applies to CSV only. */
+  async table(more: CsvOptions = {}): Promise<InputTable> {
+    if (!this.isArrow) return await readCsv(...this.#csv(more));
+    const [file] = this.files as [InputFile];
+    return await fromArrow(await wholeOf(file), { device: this.device, name: file.name });
+  }
+
+  /** Of CSV, with the types of the whole input. */
+  batches(more: CsvOptions = {}): CsvBatches {
+    return new CsvBatches(...this.#csv(more), true);
+  }
+
+  #csv(more: CsvOptions): [InputFile["input"][], CsvOptions] {
+    const { device, files, options } = this;
+    const name = files.find(({ input }) => typeof input !== "string")?.name;
+    return [files.map(({ input }) => input), { ...options, ...more, device, name }];
+  }
+}
+
+/** Opens the device too. Disposing of the result frees it, and all that was read. */
+export async function openInput(
+  paths: readonly string[],
   flags: InputFlags,
-): Promise<{ readonly table: InputTable } & AsyncDisposable> {
-  checkOptions({ delimiter: flags.delimiter, chunkBytes: flags.chunkBytes });
+): Promise<TableInput & AsyncDisposable> {
+  const options = csvOptionsOf(flags);
+  checkOptions(options);
+  if (paths.indexOf("-") !== paths.lastIndexOf("-")) {
+    throw new UsageError("standard input can be read only once");
+  }
   const device = await deviceFrom(flags);
   try {
-    const table = await readTable(device, path, flags);
-    return { table, [Symbol.asyncDispose]: () => device.dispose() };
+    const files: InputFile[] = [];
+    for (const path of paths) {
+      const file = await lookAt(device, path);
+      // A copy, since the front of a small file would keep all of it.
+      files.push({ ...file, front: Uint8Array.from(file.front) });
+    }
+    const input = new TableInput(device, files, options);
+    return Object.assign(input, { [Symbol.asyncDispose]: () => device.dispose() });
   } catch (error) {
     await device.dispose();
     throw error;
   }
 }
 
-/** Reads Arrow or CSV, whichever the contents are. The path "-" is standard input. */
-export async function readTable(
-  device: Device,
-  path: string,
-  flags: CsvFlags = {},
-): Promise<InputTable> {
-  return await tableIn(device, await lookAt(device, path), flags);
-}
-
-export async function tableIn(
-  device: Device,
-  { name, input, front }: InputFile,
-  { delimiter, chunkBytes }: CsvFlags,
-): Promise<InputTable> {
-  const format = formatOf(front);
-  if (!format) return await readCsv(input, { device, name, delimiter, chunkBytes });
-  if (delimiter !== undefined || chunkBytes !== undefined) {
-    const flag = delimiter === undefined ? "--chunk-bytes" : "--delimiter";
-    throw new UsageError(`${flag} is for CSV, and ${printable(name)} is ${format}`);
-  }
-  return await fromArrow(input, { device, name });
-}
-
 export function metadataIn(table: InputTable): ReadonlyMap<string, string> | undefined {
   return "metadata" in table ? table.metadata : undefined;
 }
 
-export function nameOf(path: string): string {
-  return path === "-" ? "<stdin>" : path;
-}
-
-export async function lookAt({ runtime }: Device, path: string): Promise<InputFile> {
-  const name = nameOf(path);
-  if (path === "-") {
-    const input = await onFile(name, "read", buffer(process.stdin));
-    return { name, input, front: input.subarray(0, FRONT_BYTES) };
-  }
-  const { signal } = new AbortController();
-  const isFile = (await onFile(path, "open", stat(path))).isFile();
-  await using source = await openFileSource(runtime, path, signal);
-  const bytes = await source.peek(0, isFile ? FRONT_BYTES : source.size, signal);
-  return { name, input: isFile ? path : bytes, front: bytes.subarray(0, FRONT_BYTES) };
+/** Prints what the reader has to say about the table. */
+export function withNotes(table: InputTable): InputTable {
+  if ("notes" in table) table.notes.forEach(note);
+  return table;
 }
 
 /** For work whose arguments come from a file: what the library calls a wrong call is bad data. */

@@ -57,14 +57,14 @@ export function writeOutput(path: string, encode: (signal: AbortSignal) => Outpu
 }
 
 export async function* encodeArrow(
-  table: Table,
+  tables: Iterable<Table> | AsyncIterable<Table>,
   format: IpcFormat,
   signal: AbortSignal,
   metadata?: ReadonlyMap<string, string>,
 ): Output {
   // apache-arrow takes 100 ms to load, so only the commands that write it pay.
   const { encodeIpc } = await import("../table/ipc.js");
-  yield* encodeIpc(table, format, signal, metadata);
+  yield* encodeIpc(tables, format, signal, metadata);
 }
 
 async function writeToStdout(output: Output): Promise<void> {

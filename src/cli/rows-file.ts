@@ -9,7 +9,8 @@ import type { RowsDescription } from "../rows/description.js";
 import { fromRows } from "../rows/from-rows.js";
 import { describedIn, hasRowsColumn, originalMetadataIn } from "../rows/stored.js";
 import type { Table } from "../table/table.js";
-import { blaming, lookAt } from "./input.js";
+import { blaming } from "./input.js";
+import { lookAt, wholeOf } from "./input-file.js";
 
 interface Given extends Partial<RowsDescription> {
   readonly isStream: boolean;
@@ -21,7 +22,9 @@ interface Restored {
 }
 
 export async function readRowsFile(device: Device, path: string, given: Given): Promise<Restored> {
-  const { name, input, front } = await lookAt(device, path);
+  const file = await lookAt(device, path);
+  const { name, front } = file;
+  const input = await wholeOf(file);
   // A stream of only Spark's end mark starts as an Arrow stream does.
   const found = front.length > PREFIX_BYTES ? formatOf(front) : undefined;
   const { schema, isStream } = given;

@@ -7,7 +7,9 @@ import type { Device } from "../memory/device.js";
 import { checkSchema } from "../rows/description.js";
 import { describedIn } from "../rows/stored.js";
 import type { Schema } from "../table/types.js";
-import { blaming, type CsvFlags, lookAt, metadataIn, tableIn } from "./input.js";
+import { type CsvFlags, csvOptionsOf } from "./csv-flags.js";
+import { blaming, metadataIn, TableInput } from "./input.js";
+import { lookAt, wholeOf } from "./input-file.js";
 
 /** A CSV header can start with a bracket too, as in `[id],[name]`. */
 const JSON_START = /^\s*(\{|\[\s*[[\]{"])/;
@@ -15,14 +17,15 @@ const JSON_START = /^\s*(\{|\[\s*[[\]{"])/;
 /** Of a file of rows, it is the schema of the table that they hold. */
 export async function readSchema(device: Device, path: string, flags: CsvFlags): Promise<Schema> {
   const file = await lookAt(device, path);
-  const { name, input, front } = file;
+  const { name, front } = file;
   if (!/\.json$/i.test(name) && !JSON_START.test(new TextDecoder().decode(front))) {
-    using table = await tableIn(device, file, flags);
+    using table = await new TableInput(device, [file], csvOptionsOf(flags)).table();
     return await blaming(name, () => describedIn(metadataIn(table))?.schema ?? table.schema);
   }
   if (flags.delimiter !== undefined) {
     throw new UsageError(`--delimiter is for CSV, and ${name} is JSON`);
   }
+  const input = await wholeOf(file);
   const bytes = typeof input === "string" ? await onFile(name, "read", readFile(input)) : input;
   return await blaming(name, () => schemaInJson(bytes));
 }

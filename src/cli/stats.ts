@@ -4,17 +4,19 @@ import type { DataType } from "../table/data-type.js";
 import type { ColumnStats } from "../table/stats.js";
 import type { Value } from "../table/values.js";
 import { cellText, specialText } from "./cells.js";
-import { type InputFlags, openTable, tableCommand } from "./input.js";
+import { type InputFlags, openInput, TABLE_INPUTS, tableCommand, withNotes } from "./input.js";
 import { printGrid, printJson } from "./terminal.js";
 
 export function addStats(program: Command): void {
   tableCommand(program, "stats")
     .description("show the count, nulls, min, max and mean of each column")
+    .argument("<in...>", TABLE_INPUTS)
     .option("--json", "as JSON")
-    .action(async (path: string, flags: InputFlags & { json?: true }) => {
-      await using input = await openTable(path, flags);
-      const stats = await input.table.stats();
-      if (flags.json) printJson({ numRows: input.table.numRows, columns: stats.map(forJson) });
+    .action(async (paths: string[], flags: InputFlags & { json?: true }) => {
+      await using input = await openInput(paths, flags);
+      const table = withNotes(await input.table());
+      const stats = await table.stats();
+      if (flags.json) printJson({ numRows: table.numRows, columns: stats.map(forJson) });
       else await show(stats);
     });
 }

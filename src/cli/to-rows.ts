@@ -3,7 +3,16 @@ import { MiB, rangesOf } from "../base/bytes.js";
 import { UsageError } from "../base/errors.js";
 import type { Output } from "../io/output.js";
 import type { DeviceBuffer } from "../memory/buffer.js";
-import { blaming, metadataIn, nameOf, openTable, tableCommand } from "./input.js";
+import {
+  blaming,
+  inputsAndOutput,
+  metadataIn,
+  openInput,
+  TABLE_INPUTS,
+  tableCommand,
+  withNotes,
+} from "./input.js";
+import { nameOf } from "./input-file.js";
 import {
   ARROW_OUTPUTS,
   arrowFormatOf,
@@ -18,27 +27,32 @@ const PIECE_BYTES = 64 * MiB;
 export function addToRows(program: Command): void {
   tableCommand(program, "to-rows")
     .description("convert CSV or Arrow to JCUDF rows or Spark's UnsafeRows")
-    .argument("<out>", `${ARROW_OUTPUTS}; with --stream, a name like rows.bin`)
+    .usage("[options] <in...> <out>")
+    .argument(
+      "<paths...>",
+      `in: ${TABLE_INPUTS}; out: ${ARROW_OUTPUTS}, or with --stream, a name like rows.bin`,
+    )
     .addOption(formatOption("of the rows"))
     .option("--stream", "write Spark's stream of UnsafeRows in place of Arrow")
     .action(convertToRows);
 }
 
-async function convertToRows(inputPath: string, path: string, flags: RowFlags): Promise<void> {
+async function convertToRows(paths: readonly string[], flags: RowFlags): Promise<void> {
+  const [inputPaths, path] = inputsAndOutput(paths);
   const format = chosenFormat(flags);
   if (!format) throw new UsageError("give --format jcudf, --format unsaferow or --stream");
-  const ipcFormat = await (flags.stream ? checkSparkOutput : arrowFormatOf)(path, [inputPath]);
-  const name = nameOf(inputPath);
+  const ipcFormat = await (flags.stream ? checkSparkOutput : arrowFormatOf)(path, inputPaths);
+  const name = inputPaths.map(nameOf).join(", ");
   await writeOutput(path, async function* (signal) {
-    await using input = await openTable(inputPath, flags);
-    const { table } = input;
+    await using input = await openInput(inputPaths, flags);
+    const table = withNotes(await input.table());
     const { toRows } = await import("../rows/to-rows.js");
     using rows = await blaming(name, () => toRows(table, { format, signal }));
     table.dispose();
     if (ipcFormat) {
       const { metadataOf, tableOfRows } = await import("../rows/stored.js");
       using stored = tableOfRows(rows);
-      yield* encodeArrow(stored, ipcFormat, signal, metadataOf(rows, metadataIn(table)));
+      yield* encodeArrow([stored], ipcFormat, signal, metadataOf(rows, metadataIn(table)));
     } else {
       using stream = await blaming(name, () => rows.toSparkStream({ signal }));
       yield* inPieces(stream, signal);

@@ -1,153 +1,160 @@
-// Reads the rows below the header, a record batch for each window.
-//
-// Types are guessed from the first rows. Each conversion reports what it really saw, and only the
-// columns that were guessed wrong are converted again: at once in the window that showed it, and
-// from the source, at the end, in earlier ones.
-import { Scope, TaskWindow } from "../base/lifetime.js";
+// Reads CSV a record batch at a time, with one schema for all.
+import { addAbortListener, setMaxListeners } from "node:events";
+import pLimit from "p-limit";
 import type { Stream } from "../device/stream.js";
-import { changedError } from "../io/file-errors.js";
-import { disposeChunk } from "../table/chunks.js";
-import type { RecordBatch } from "../table/types.js";
-import type { Place, ReadContext } from "./context.js";
-import {
-  type ColumnRequest,
-  type ConvertedColumn,
-  convertColumns,
-  surveyColumns,
-  targetFor,
-} from "./convert.js";
-import { atLine } from "./faults.js";
-import { dataRows, firstRows, type Rows } from "./rows.js";
-import { Scanner } from "./scanner.js";
+import type { CallOptions, Work } from "../memory/calls.js";
+import type { Access } from "../memory/ordering.js";
+import type { Runtime } from "../memory/runtime.js";
+import type { ColumnChunk } from "../table/types.js";
+import { type CsvInput, ReadCall } from "./call.js";
+import type { CsvOptions } from "./options.js";
+import type { Pass, Reader } from "./reader.js";
+import { type CsvTable, disposeChunks, tableOf } from "./table.js";
+import type { Step } from "./walk.js";
 
-const SURVEY_ROWS = 1024;
-const WINDOWS_IN_FLIGHT = 3;
+/** How many rows of a stream decide its types. */
+const STREAM_ROWS = 10_000;
 
-interface Batch {
-  readonly start: Place;
-  readonly end: number;
-  readonly numRows: number;
-  /** Sparse until the batch has been converted. */
-  readonly columns: ConvertedColumn[];
+/** Reads CSV of any size in bounded memory. Each batch is a table for the caller to dispose of. */
+export function readCsvBatches(input: CsvInput, options: CsvOptions = {}): CsvBatches {
+  return new CsvBatches(input, options, false);
 }
 
-/** Owns its batches until `take` hands them over. */
-export class BatchReader implements Disposable {
-  /** The kinds of value seen in each column. */
-  kinds: number[];
-  #batches: Batch[] = [];
+export class CsvBatches implements AsyncIterableIterator<CsvTable>, AsyncDisposable {
+  readonly #call: ReadCall;
+  readonly #callOptions: CallOptions;
+  readonly #turns = pLimit(1);
+  readonly #stop = new AbortController();
+  #runtime: Runtime | undefined;
+  #reader: Reader | undefined;
+  #tables: AsyncGenerator<CsvTable, void> | undefined;
+  #closing: Promise<void> | undefined;
 
+  /** @internal If `keepsStreams` is set, a stream is typed over all its rows, as a file is. */
   constructor(
-    private readonly context: ReadContext,
-    /** Just past the header. */
-    private readonly scanner: Scanner,
+    input: CsvInput,
+    options: CsvOptions,
+    private readonly keepsStreams: boolean,
   ) {
-    this.kinds = scanner.names.map(() => 0);
+    this.#call = new ReadCall(input, options);
+    this.#callOptions = { signal: options.signal, stream: options.stream };
+    setMaxListeners(0, this.#stop.signal);
   }
 
-  async readAll(onPosition: (position: number) => void): Promise<void> {
-    await this.#firstPass(onPosition);
-    const stale = this.#batches.filter((batch) => this.#wrongColumns(batch).length > 0);
-    if (stale.length === 0) return;
-    await using mending = new TaskWindow(WINDOWS_IN_FLIGHT);
-    for (const batch of stale) await mending.add(this.#readAgain(batch));
-    await mending.finish();
-    // Only a source that changed between the two passes can have shown new kinds in the second.
-    if (this.#batches.some((batch) => this.#wrongColumns(batch).length > 0)) {
-      throw changedError(this.context.source.name);
-    }
+  /** They are complete once the last batch has been read. */
+  get notes(): readonly string[] {
+    return this.#reader?.notes.list() ?? [];
   }
 
-  take(): RecordBatch[] {
-    return this.#batches.splice(0).map(({ numRows, columns }) => ({
-      numRows,
-      columns: columns.map(({ chunk }) => chunk),
-    }));
+  get skippedRows(): number {
+    return this.#reader?.notes.skippedRows ?? 0;
   }
 
-  [Symbol.dispose](): void {
-    for (const { columns } of this.take()) columns.forEach(disposeChunk);
-  }
-
-  async #firstPass(onPosition: (position: number) => void): Promise<void> {
-    const { context, scanner } = this;
-    // Each window is converted on a stream of its own while the next ones are scanned.
-    await using converting = new TaskWindow(WINDOWS_IN_FLIGHT);
-    // Everything else waits for the scans, which can only run one after another.
-    await using stream = context.runtime.stream("urgent");
-    while (!scanner.isDone) {
-      const start = scanner.place;
-      using scope = new Scope();
-      const isFirst = this.#batches.length === 0;
-      const rows = await this.#at(start, () => this.#nextRows(scanner, stream, scope, isFirst));
-      if (rows) {
-        if (isFirst) await this.#at(start, () => this.#survey(stream, rows));
-        const batch = { start, end: scanner.place.position, numRows: rows.count, columns: [] };
-        this.#batches.push(batch);
-        await converting.add(this.#at(start, () => this.#convert(batch, rows, scope.move())));
+  next(): Promise<IteratorResult<CsvTable, undefined>> {
+    return this.#turns(async () => {
+      try {
+        const value = this.#closing ? undefined : await this.#nextTable();
+        return value ? { done: false, value } : await this.return();
+      } catch (error) {
+        const wasLeft = this.#closing !== undefined;
+        const ended = await this.return();
+        if (wasLeft && !this.#runtime?.calls.isClosed) return ended;
+        throw error;
       }
-      onPosition(scanner.isDone ? context.source.size : scanner.place.position);
-    }
-    await converting.finish();
-  }
-
-  /** The rows of the next window, complete on the device and held by `scope`, if it has any. */
-  async #nextRows(
-    scanner: Scanner,
-    stream: Stream,
-    scope: Scope,
-    isFirst: boolean,
-  ): Promise<Rows | undefined> {
-    const scanned = scope.use(await scanner.next(stream));
-    if (scanned.summary.filled === 0) return undefined;
-    const rows = scope.use(dataRows(this.context, stream, scanned, this.kinds.length, !isFirst));
-    await stream.synchronize();
-    return rows;
-  }
-
-  async #survey(stream: Stream, rows: Rows): Promise<void> {
-    using sample = firstRows(rows, SURVEY_ROWS);
-    this.kinds = await surveyColumns(this.context, stream, sample);
-  }
-
-  /** Converts until every column has the type that is best known, then disposes of `scope`. */
-  async #convert(batch: Batch, rows: Rows, scope: Scope): Promise<void> {
-    using _released = scope;
-    await using stream = this.context.runtime.stream();
-    for (let wrong = this.#wrongColumns(batch); wrong.length > 0; ) {
-      for (const result of await convertColumns(this.context, stream, rows, wrong)) {
-        const replaced = batch.columns[result.column];
-        if (replaced) disposeChunk(replaced.chunk);
-        batch.columns[result.column] = result;
-        this.kinds[result.column] = (this.kinds[result.column] as number) | result.kinds;
-      }
-      wrong = this.#wrongColumns(batch);
-    }
-  }
-
-  #wrongColumns(batch: Batch): ColumnRequest[] {
-    const wrong: ColumnRequest[] = [];
-    this.kinds.forEach((kinds, column) => {
-      if (batch.columns[column]?.target !== targetFor(kinds)) wrong.push({ column, kinds });
-    });
-    return wrong;
-  }
-
-  #readAgain(batch: Batch): Promise<void> {
-    const { context } = this;
-    const { start, end } = batch;
-    return this.#at(start, async () => {
-      await using stream = context.runtime.stream();
-      await using scanner = new Scanner(context, start, end, end - start.position);
-      scanner.names = this.scanner.names;
-      using scope = new Scope();
-      const rows = await this.#nextRows(scanner, stream, scope, batch === this.#batches[0]);
-      if (rows?.count !== batch.numRows) throw changedError(context.source.name);
-      await this.#convert(batch, rows, scope.move());
     });
   }
 
-  #at<T>(place: Place, work: () => Promise<T>): Promise<T> {
-    return atLine(this.context.source.name, place.line, work());
+  async return(): Promise<IteratorReturnResult<undefined>> {
+    this.#closing ??= this.#close();
+    await this.#closing;
+    return { done: true, value: undefined };
   }
+
+  [Symbol.asyncIterator](): this {
+    return this;
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    await this.return();
+  }
+
+  /** Each batch is a call of its own, so that none is in progress while the caller works. */
+  async #nextTable(): Promise<CsvTable | undefined> {
+    const found = this.#runtime ?? this.#call.runtime;
+    const runtime = found instanceof Promise ? await found : found;
+    this.#runtime = runtime;
+    const plan = (access: Access): Work<CsvTable | undefined> => {
+      this.#stop.signal.throwIfAborted();
+      if (!this.#tables) {
+        this.#call.plan(runtime, access);
+        runtime.dependents.add(this.#closer);
+        this.#tables = this.#read(runtime);
+      }
+      const tables = this.#tables;
+      return async (signal) => {
+        using _linked = addAbortListener(signal, () => this.#stop.abort(signal.reason));
+        return (await tables.next()).value ?? undefined;
+      };
+    };
+    return await runtime.calls.run(this.#callOptions, plan);
+  }
+
+  /** A device that closes frees the read, and the next batch is then an error and not the end. */
+  readonly #closer: AsyncDisposable = { [Symbol.asyncDispose]: () => this.#close() };
+
+  async #close(): Promise<void> {
+    this.#stop.abort();
+    await Promise.allSettled([this.#tables?.return()]);
+    await this.#call[Symbol.asyncDispose]();
+    this.#runtime?.dependents.delete(this.#closer);
+  }
+
+  async *#read(runtime: Runtime): AsyncGenerator<CsvTable, void> {
+    const reader = await this.#call.start(runtime, this.#stop.signal);
+    this.#reader = reader;
+    const pass = await fixTypes(reader, this.keepsStreams);
+    let isEmpty = true;
+    for await (const step of reader.steps(pass)) {
+      isEmpty = false;
+      yield await reader.workOn(step, (_, stream) => convertBatch(reader, step, stream));
+    }
+    if (isEmpty) yield tableOf(reader, []);
+  }
+}
+
+/** Returns the pass that is left. */
+async function fixTypes(reader: Reader, keepsStreams: boolean): Promise<Pass> {
+  const { columns, parts } = reader;
+  const spools = parts.flatMap(({ input }) => input.spool ?? []);
+  const readsAll = columns.isOpen && (keepsStreams || spools.length === 0);
+  if (columns.isOpen) {
+    const steps = readsAll
+      ? reader.steps({ index: 0, count: 2 })
+      : reader.steps(undefined, STREAM_ROWS);
+    await reader.forEach(steps, async (step, stream) => {
+      const typed = columns.kept.filter((column) => !columns.plans[column]?.isText);
+      const watched = columns.kept.filter((column) => columns.isWatched(column));
+      await reader.convert(step, stream, typed);
+      await reader.watch(step, stream, watched, false);
+    });
+  }
+  columns.fix();
+  for (const spool of spools) spool.isLastReading = true;
+  return readsAll ? { index: 1, count: 2 } : { index: 0, count: 1 };
+}
+
+async function convertBatch(reader: Reader, step: Step, stream: Stream): Promise<CsvTable> {
+  const { columns } = reader;
+  const chunks = new Array<ColumnChunk | undefined>(columns.names.length);
+  try {
+    await reader.convert(step, stream, columns.kept, (column, _plan, chunk) => {
+      chunks[column] = chunk;
+    });
+    const watched = columns.kept.filter((column) => columns.isWatched(column));
+    await reader.watch(step, stream, watched, true);
+  } catch (error) {
+    disposeChunks(chunks);
+    throw error;
+  }
+  return tableOf(reader, [{ numRows: step.origin.numRows, chunks }]);
 }

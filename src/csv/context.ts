@@ -1,23 +1,14 @@
-import type { ByteSource } from "../io/source.js";
+import type { DeviceBuffer } from "../memory/buffer.js";
 import type { Runtime } from "../memory/runtime.js";
 import type { CsvKernels } from "./kernels.js";
-
-export interface Dialect {
-  readonly delimiter: string;
-}
+import type { Settings } from "./options.js";
 
 /** What every stage of one read shares. */
 export interface ReadContext {
   readonly runtime: Runtime;
   readonly kernels: CsvKernels;
-  readonly source: ByteSource;
-  readonly dialect: Dialect;
-  readonly chunkBytes: number;
+  readonly settings: Settings;
+  /** The list that `encodeSpellings` makes. */
+  readonly spellings: DeviceBuffer;
   readonly signal: AbortSignal;
-}
-
-/** The start of a record. Lines count from 1, as in an editor. */
-export interface Place {
-  readonly position: number;
-  readonly line: number;
 }

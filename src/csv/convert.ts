@@ -1,148 +1,121 @@
 // Turns some columns of a window's rows into Arrow buffers.
-import { GiB, roundUp } from "../base/bytes.js";
-import { OutOfMemoryError } from "../base/errors.js";
+import { roundUp } from "../base/bytes.js";
+import { Scope } from "../base/lifetime.js";
 import type { Stream } from "../device/stream.js";
-import type { DeviceBuffer } from "../memory/buffer.js";
+import { DeviceBuffer } from "../memory/buffer.js";
+import type { Span } from "../memory/pool/allocation.js";
 import { RecordArray } from "../memory/record-array.js";
 import { BUFFER_ALIGNMENT, type ColumnChunk } from "../table/types.js";
 import type { ReadContext } from "./context.js";
-import { COLUMN_JOB, TARGET, TEXT_PIECE_BYTES } from "./contract.js";
-import { decide, type InferredType } from "./inference.js";
-import { type ConversionPlan, planConversion } from "./plan.js";
+import { COLUMN_JOB, TEXT_PIECE_BYTES } from "./contract.js";
+import { planConversion } from "./plan.js";
+import type { ColumnPlan } from "./readings.js";
 import type { Rows } from "./rows.js";
-
-const TARGET_OF: Record<InferredType, number> = {
-  bool: TARGET.BOOL,
-  int64: TARGET.INTEGER,
-  uint64: TARGET.INTEGER,
-  float64: TARGET.FLOAT,
-  date32: TARGET.DATE,
-  utf8: TARGET.TEXT,
-};
 
 const { at } = COLUMN_JOB;
 type Jobs = RecordArray<keyof typeof at>;
 
-const MAX_OUTPUT_BYTES = 2 * GiB;
-
-export interface ColumnRequest {
-  readonly column: number;
-  /** The kinds of value seen so far, which choose the type. */
-  readonly kinds: number;
+/** Columns to read, without an object for each. */
+export interface Request {
+  readonly columns: readonly number[];
+  /** These two are by column. */
+  readonly plans: readonly ColumnPlan[];
+  readonly kinds: Int32Array;
+  readonly fieldOf: (column: number) => number;
 }
 
-export interface ConvertedColumn extends ColumnRequest {
-  /** Which buffers these are. They are right only if the final type has the same target. */
-  readonly target: number;
-  readonly chunk: ColumnChunk;
+/** The results are by position in `columns`, which may be in another order than the request's. */
+export interface Conversion extends Disposable {
+  readonly columns: readonly number[];
+  kindsAt(index: number): number;
+  /** The caller owns it. */
+  chunkAt(index: number): ColumnChunk;
 }
 
-/** Remembered, because a wide file asks for each column of each batch, several times. */
-const targets: number[] = [];
-
-export function targetFor(kinds: number): number {
-  targets[kinds] ??= TARGET_OF[decide(kinds).type];
-  return targets[kinds];
+function valueBytes({ size, isText }: ColumnPlan, rows: number): number {
+  return size === 0 ? Math.ceil(rows / 8) : size * (isText ? rows + 1 : rows);
 }
 
-function valueBytes(target: number, rows: number): number {
-  if (target === TARGET.BOOL) return Math.ceil(rows / 8);
-  if (target === TARGET.DATE) return 4 * rows;
-  return target === TARGET.TEXT ? 4 * (rows + 1) : 8 * rows;
-}
-
-/** The kinds of value in each column. */
-export async function surveyColumns(
-  context: ReadContext,
-  stream: Stream,
-  rows: Rows,
-): Promise<number[]> {
-  using jobs = new RecordArray(context.runtime, COLUMN_JOB, rows.columns);
-  for (let column = 0; column < rows.columns; column++) jobs.set(column, at.column, column);
-  const plan = planConversion(context.runtime.backend.geometry, rows.count, rows.columns, 0);
-  launchConvert(context, stream, rows, plan, jobs, [0, 0, 0]);
-  await jobs.fetch(stream);
-  return Array.from({ length: rows.columns }, (_, column) => jobs.get(column, at.newKinds));
-}
-
-/** The results come in any order, and their kinds include those of the new values. */
 export async function convertColumns(
-  context: ReadContext,
+  { runtime, kernels, spellings }: ReadContext,
   stream: Stream,
   rows: Rows,
-  requests: readonly ColumnRequest[],
-): Promise<ConvertedColumn[]> {
-  const { runtime, kernels } = context;
-  const isText = ({ kinds }: ColumnRequest): boolean => targetFor(kinds) === TARGET.TEXT;
-  const textRequests = requests.filter(isText);
-  const ordered = textRequests.concat(requests.filter((request) => !isText(request)));
-  const textColumns = textRequests.length;
-  const plan = planConversion(runtime.backend.geometry, rows.count, ordered.length, textColumns);
+  request: Request,
+): Promise<Conversion> {
+  const { plans } = request;
+  const texts = request.columns.filter((column) => plans[column]?.isText);
+  const columns = texts.concat(request.columns.filter((column) => !plans[column]?.isText));
+  const { count } = rows;
+  const { text, window, marks, summary } = rows.scanned;
+  const plan = planConversion(runtime.backend.geometry, count, columns.length, texts.length);
 
-  using jobs = new RecordArray(runtime, COLUMN_JOB, ordered.length);
-  using output = runtime.allocate(layOutJobs(jobs, ordered, rows.count));
-  using pieces = runtime.allocate(textColumns * rows.count * TEXT_PIECE_BYTES);
-  using taskBytes = runtime.allocate(4 * textColumns * plan.groups);
-  launchConvert(context, stream, rows, plan, jobs, [output, pieces, taskBytes]);
-  if (textColumns > 0) {
-    const blocks = Math.min(textColumns, runtime.backend.geometry.parallelBlocks);
-    const args = [jobs.onDevice, textColumns, plan.groups, taskBytes];
+  using scope = new Scope();
+  const jobs = scope.use(new RecordArray(runtime, COLUMN_JOB, columns.length));
+  const output = scope.use(runtime.allocate(layOutJobs(jobs, { ...request, columns }, count)));
+  using pieces = runtime.allocate(texts.length * count * TEXT_PIECE_BYTES);
+  using taskBytes = runtime.allocate(4 * texts.length * plan.groups);
+  const share = (count * columns.length) / summary.fields;
+  jobs.send(stream);
+  stream.launch(kernels.csvConvert, { blocks: plan.blocks, bytes: text.byteLength * share }, [
+    ...[...rows.args, summary.hasQuotes ? marks : 0, spellings, plan.taskRows],
+    ...[jobs.onDevice, columns.length, output, pieces, taskBytes],
+  ]);
+  if (texts.length > 0) {
+    const blocks = Math.min(texts.length, runtime.backend.geometry.parallelBlocks);
+    const args = [jobs.onDevice, texts.length, plan.groups, taskBytes];
     stream.launch(kernels.csvPlaceText, { blocks, bytes: taskBytes.byteLength }, args);
   }
   await jobs.fetch(stream);
 
-  using characters = runtime.allocate(layOutCharacters(jobs, textColumns));
-  if (textColumns > 0) {
-    const { text, end, marks } = rows.scanned;
+  const characters = scope.use(runtime.allocate(layOutCharacters(jobs, texts.length)));
+  if (texts.length > 0) {
     const launch = { blocks: plan.copyBlocks, bytes: characters.byteLength + pieces.byteLength };
     jobs.send(stream);
     stream.launch(kernels.csvCopyText, launch, [
-      ...[text, end, marks, pieces, taskBytes, rows.count, plan.taskRows],
-      ...[plan.copyParts, jobs.onDevice, textColumns, output, characters],
+      ...[...window, marks, pieces, taskBytes, count, plan.taskRows],
+      ...[plan.copyParts, jobs.onDevice, texts.length, output, characters],
     ]);
     await stream.synchronize();
   }
-  return ordered.map(({ column, kinds }, index) => ({
-    column,
-    kinds: kinds | jobs.get(index, at.newKinds),
-    target: jobs.get(index, at.target),
-    chunk: chunkOf(jobs, index, rows.count, output, characters),
-  }));
-}
 
-function launchConvert(
-  { kernels }: ReadContext,
-  stream: Stream,
-  rows: Rows,
-  plan: ConversionPlan,
-  jobs: Jobs,
-  outputs: readonly (DeviceBuffer | 0)[],
-): void {
-  const { text, marks, fieldStarts, summary } = rows.scanned;
-  const share = (rows.count * jobs.length) / summary.fields;
-  jobs.send(stream);
-  stream.launch(kernels.csvConvert, { blocks: plan.blocks, bytes: text.byteLength * share }, [
-    ...[text, summary.hasQuotes ? marks : 0, fieldStarts, rows.starts, rows.count, rows.columns],
-    ...[plan.taskRows, jobs.onDevice, jobs.length, ...outputs],
-  ]);
+  const [fixedSpan, textSpan] = [output.span, characters.span];
+  const part = (span: Span, index: number, startAt: number, byteLength: number): DeviceBuffer =>
+    new DeviceBuffer(runtime, span.part(jobs.get(index, startAt), byteLength));
+  const chunkAt = (index: number): ColumnChunk => {
+    const own = plans[columns[index] as number] as ColumnPlan;
+    const nullCount = jobs.get(index, at.nullCount);
+    const validity =
+      nullCount > 0 ? part(fixedSpan, index, at.validityAt, Math.ceil(count / 8)) : undefined;
+    const fixed = part(fixedSpan, index, at.valuesAt, valueBytes(own, count));
+    if (!own.isText)
+      return { length: count, nullCount, validity, offsets: undefined, values: fixed };
+    const values = part(textSpan, index, at.charactersAt, jobs.get(index, at.textBytes));
+    return { length: count, nullCount, validity, offsets: fixed, values };
+  };
+  const held = scope.move();
+  return {
+    columns,
+    kindsAt: (index) => jobs.get(index, at.kinds),
+    chunkAt,
+    [Symbol.dispose]: () => held[Symbol.dispose](),
+  };
 }
 
 /** Fills in the jobs, and returns the size of the one allocation that holds their output. */
-function layOutJobs(jobs: Jobs, requests: readonly ColumnRequest[], rows: number): number {
+function layOutJobs(jobs: Jobs, { columns, plans, kinds, fieldOf }: Request, rows: number): number {
+  const validityBytes = roundUp(rows / 8, BUFFER_ALIGNMENT);
   let size = 0;
-  requests.forEach(({ column, kinds }, index) => {
-    const target = targetFor(kinds);
-    jobs.set(index, at.column, column);
-    jobs.set(index, at.target, target);
-    jobs.set(index, at.knownKinds, kinds);
-    jobs.set(index, at.findsKinds, target === TARGET.TEXT && !decide(kinds).isFinal ? 1 : 0);
+  for (let index = 0; index < columns.length; index++) {
+    const column = columns[index] as number;
+    const plan = plans[column] as ColumnPlan;
+    jobs.set(index, at.column, fieldOf(column));
+    jobs.set(index, at.reading, plan.reading);
+    jobs.set(index, at.kinds, (kinds[column] as number) & ~plan.refused);
     jobs.set(index, at.validityAt, size);
-    size += roundUp(rows / 8, BUFFER_ALIGNMENT);
-    jobs.set(index, at.valuesAt, size);
-    size += roundUp(valueBytes(target, rows), BUFFER_ALIGNMENT);
-  });
-  if (size < MAX_OUTPUT_BYTES) return size;
-  throw new OutOfMemoryError(`${rows} rows in one batch are over its limit of 2 GiB`);
+    jobs.set(index, at.valuesAt, size + validityBytes);
+    size += validityBytes + roundUp(valueBytes(plan, rows), BUFFER_ALIGNMENT);
+  }
+  return size;
 }
 
 function layOutCharacters(jobs: Jobs, textColumns: number): number {
@@ -152,24 +125,4 @@ function layOutCharacters(jobs: Jobs, textColumns: number): number {
     size += roundUp(jobs.get(index, at.textBytes), BUFFER_ALIGNMENT);
   }
   return size;
-}
-
-function chunkOf(
-  jobs: Jobs,
-  index: number,
-  length: number,
-  output: DeviceBuffer,
-  characters: DeviceBuffer,
-): ColumnChunk {
-  const part = (buffer: DeviceBuffer, startAt: number, byteLength: number): DeviceBuffer =>
-    buffer.slice(jobs.get(index, startAt), jobs.get(index, startAt) + byteLength);
-  const target = jobs.get(index, at.target);
-  const nullCount = jobs.get(index, at.nullCount);
-  const validity = nullCount > 0 ? part(output, at.validityAt, Math.ceil(length / 8)) : undefined;
-  const fixed = part(output, at.valuesAt, valueBytes(target, length));
-  if (target !== TARGET.TEXT) {
-    return { length, nullCount, validity, offsets: undefined, values: fixed };
-  }
-  const values = part(characters, at.charactersAt, jobs.get(index, at.textBytes));
-  return { length, nullCount, validity, offsets: fixed, values };
 }

@@ -5,8 +5,8 @@ import { counted, excerpt, printable } from "../base/text.js";
 import type { Window } from "../io/windows.js";
 import { download } from "../memory/copy/download.js";
 import type { ReadContext } from "./context.js";
-import { FAULT, MAX_RECORD_BYTES } from "./contract.js";
-import type { Scanned } from "./scan.js";
+import { FAULT, MAX_COLUMNS, MAX_RECORD_BYTES } from "./contract.js";
+import type { Index } from "./scan.js";
 
 /** The input is not CSV that can be read. This is its first fault in file order. */
 export class CsvError extends ColfeedError {
@@ -24,12 +24,12 @@ export class CsvError extends ColfeedError {
   }
 }
 
-function located(file: string, line: number, problem: string): string {
+export function located(file: string, line: number, problem: string): string {
   return `${printable(file)}: line ${line}: ${problem}`;
 }
 
 /** Adds the file and line to the message if `work` runs out of memory. */
-export async function atLine<T>(file: string, line: number, work: Promise<T>): Promise<T> {
+export async function atLine<T>(file: string, line: number, work: T | Promise<T>): Promise<T> {
   try {
     return await work;
   } catch (cause) {
@@ -40,13 +40,13 @@ export async function atLine<T>(file: string, line: number, work: Promise<T>): P
 
 const SHOWN_BYTES = 200;
 
-/** `line` is where the fault is. `header` is empty if the fault is in the header. */
+/** `line` is where the fault is. */
 export async function describeFault(
-  { runtime, source, signal }: ReadContext,
+  { runtime, signal }: ReadContext,
+  file: string,
   window: Window,
-  { begin, summary }: Scanned,
+  { begin, summary, format }: Index,
   line: number,
-  header: readonly string[],
 ): Promise<CsvError> {
   const { fault, faultStart, faultEnd, faultColumn, stop } = summary;
   const bytesAt = async (start: number, end: number): Promise<Uint8Array> => {
@@ -54,17 +54,19 @@ export async function describeFault(
     return await download(runtime, bytes.span, signal);
   };
   if (fault === FAULT.TOO_LONG) {
-    const record =
-      header.length === 1 ? "the record, with the blank lines before it," : "the record";
-    const problem = `${record} is longer than the limit of ${formatBytes(MAX_RECORD_BYTES)}; is a quote left open?`;
-    return new CsvError(source.name, line, problem);
+    const problem = `the record, with any empty rows before it, is longer than the limit of ${formatBytes(MAX_RECORD_BYTES)}; is a quote left open?`;
+    return new CsvError(file, line, problem);
+  }
+  if (fault === FAULT.TOO_WIDE) {
+    const problem = `the record has more fields than the limit of ${counted(MAX_COLUMNS, "column")}`;
+    return new CsvError(file, line, problem);
   }
 
   const text = new TextDecoder().decode(await bytesAt(faultStart, faultEnd));
-  const value = excerpt(text.replace(/\r$/, ""));
+  const value = excerpt(text);
   if (fault === FAULT.RAGGED) {
-    const problem = `the row has ${counted(faultColumn + 1, "field")}, but the header has ${header.length}: ${value}`;
-    return new CsvError(source.name, line, problem);
+    const problem = `the row has ${counted(faultColumn + 1, "field")}, but the table has ${counted(format.width, "column")} (see the badRows option): ${value}`;
+    return new CsvError(file, line, problem);
   }
 
   let problem = "the quote that opens this field is never closed";
@@ -73,9 +75,9 @@ export async function describeFault(
       "a quote seems to be missing, as this field spans lines and goes on after its closing quote";
   } else if (fault === FAULT.INVALID_BYTE) {
     const [byte = 0] = await bytesAt(stop, stop + 1);
-    problem = `byte 0x${byte.toString(16).toUpperCase()} is not valid UTF-8; save the file in that encoding`;
+    problem = `byte 0x${byte.toString(16).toUpperCase()} is not valid UTF-8; give the encoding option, such as windows-1252`;
   }
-  const name = header[faultColumn];
+  const name = format.names[faultColumn];
   const column = `column ${faultColumn + 1}${name === undefined ? "" : ` (${excerpt(name)})`}`;
-  return new CsvError(source.name, line, `${column}: ${problem}: ${value}`, faultColumn + 1);
+  return new CsvError(file, line, `${column}: ${problem}: ${value}`, faultColumn + 1);
 }

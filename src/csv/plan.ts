@@ -1,5 +1,5 @@
 // How the CSV work is cut up. Everything here is a pure function.
-import { clamp, KiB, MiB, roundUp } from "../base/bytes.js";
+import { clamp, GiB, KiB, MiB, roundUp } from "../base/bytes.js";
 import type { Geometry } from "../device/backend.js";
 import { blocksForWarps, parallelWarps } from "../device/grid.js";
 
@@ -24,6 +24,20 @@ export function defaultChunkBytes({ isGpu, isResident, threads, memoryLimit }: C
   const forGpu = isResident ? MAX_CHUNK_BYTES : 60 * MiB;
   const preferred = isGpu ? forGpu : clamp(2 * MiB * threads, 8 * MiB, MAX_CHUNK_BYTES);
   return Math.min(preferred, roundUp(memoryLimit / CHUNKS_OF_SCRATCH, 4 * KiB));
+}
+
+/** A sequential source is slow, so the first batch should not wait for much of it. */
+export const SEQUENTIAL_CHUNK_BYTES = 16 * MiB;
+
+/** A chunk that will likely hold `rows` rows, so that a read that stops there takes little more. */
+export function chunkBytesFor(rows: number, rowBytes: number): number {
+  return Math.ceil(1.25 * rows * rowBytes) + 4 * KiB;
+}
+
+/** A batch of short or missing fields is far larger than its text, and each buffer is under 2 GiB. */
+export function mostBatchRows(columns: number, memoryLimit: number): number {
+  const WIDEST_VALUE_BYTES = 16;
+  return Math.ceil(Math.min(GiB, memoryLimit / 4) / (WIDEST_VALUE_BYTES * columns));
 }
 
 export const WORD_BYTES = 64;

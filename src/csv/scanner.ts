@@ -1,58 +1,72 @@
-import { KiB } from "../base/bytes.js";
+import { Scope } from "../base/lifetime.js";
 import type { Stream } from "../device/stream.js";
+import type { ByteSource } from "../io/source.js";
 import { WindowReader } from "../io/windows.js";
-import type { Place, ReadContext } from "./context.js";
+import type { ReadContext } from "./context.js";
 import { FAULT } from "./contract.js";
-import { describeFault } from "./faults.js";
+import type { Place } from "./detect/records.js";
+import { type CsvError, describeFault } from "./faults.js";
 import { MAX_CHUNK_BYTES } from "./plan.js";
-import { type Scanned, scanWindow } from "./scan.js";
+import { type Format, type Index, scanWindow } from "./scan.js";
 
-const CHUNKS_AHEAD = 4;
-/** The header is nearly always within this much text, and the rest is scanned again after it. */
-const HEADER_WINDOW_BYTES = 64 * KiB;
+export interface TextRange {
+  readonly start: Place;
+  readonly end: number;
+}
 
-/** Scans a source window by window. Faults are found here, and so in file order. */
+export interface ScanRange extends TextRange {
+  readonly chunkBytes: number;
+  readonly chunksAhead: number;
+}
+
+/** Scanning its range alone finds its rows again. */
+export interface Scanned extends Index, TextRange {
+  /** It follows the finished records. The caller throws it, unless those hold all that it needs. */
+  readonly fault?: CsvError;
+}
+
+/** Scans a source window by window. */
 export class Scanner implements AsyncDisposable {
   /** The first record that no window has finished. */
   place: Place;
-  /** Until the header's names are set, a window finishes nothing past its first filled record. */
-  names: readonly string[] = [];
-  isDone = false;
+  isDone: boolean;
   readonly #windows: WindowReader;
   #leftover = 0;
 
   constructor(
     private readonly context: ReadContext,
-    start: Place,
-    end = context.source.size,
-    chunkBytes = context.chunkBytes,
+    private readonly source: ByteSource,
+    private readonly format: Format,
+    { start, end, chunkBytes, chunksAhead }: ScanRange,
   ) {
     this.place = start;
-    this.#windows = new WindowReader(context.runtime, context.source, {
+    this.isDone = start.position >= Math.min(end, source.size);
+    this.#windows = new WindowReader(context.runtime, source, {
       range: { offset: start.position, length: end - start.position },
       chunkBytes,
-      chunksAhead: CHUNKS_AHEAD,
+      chunksAhead,
       mostNewBytes: Math.max(chunkBytes, MAX_CHUNK_BYTES),
     });
   }
 
   async next(stream: Stream): Promise<Scanned> {
-    const { context, names } = this;
+    const { context, place: start } = this;
     context.signal.throwIfAborted();
-    const wantedBytes = names.length > 0 ? Infinity : HEADER_WINDOW_BYTES;
-    using window = await this.#windows.next(this.#leftover, stream, wantedBytes);
-    const scanned = await scanWindow(context, stream, window, names.length);
-    const { fault, filled, stop, linesBeforeStop } = scanned.summary;
-    const line = this.place.line + linesBeforeStop;
-    if (fault !== FAULT.NONE) {
-      using faulty = scanned;
-      throw await describeFault(context, window, faulty, line, names);
-    }
-    const finished = stop - scanned.begin;
+    const window = await this.#windows.next(this.#leftover, stream, context.signal);
+    using scope = new Scope();
+    const index = scope.use(await scanWindow(context, stream, window, this.format));
+    const { stop, linesBeforeStop } = index.summary;
+    const line = start.line + linesBeforeStop;
+    const fault =
+      index.summary.fault === FAULT.NONE
+        ? undefined
+        : await describeFault(context, this.source.name, window, index, line);
+    const finished = fault ? window.bytes.byteLength : stop - index.begin;
     this.place = { position: window.position + finished, line };
     this.#leftover = window.bytes.byteLength - finished;
-    this.isDone = window.isLast && (names.length > 0 || filled === 0);
-    return scanned;
+    this.isDone = window.isLast || fault !== undefined;
+    scope.move();
+    return { ...index, start, end: this.place.position, fault };
   }
 
   [Symbol.asyncDispose](): Promise<void> {

@@ -1,6 +1,6 @@
 import * as fs from "node:fs";
 import { Socket } from "node:net";
-import { addAbortSignal } from "node:stream";
+import { addAbortSignal, Readable } from "node:stream";
 import { buffer } from "node:stream/consumers";
 import { promisify } from "node:util";
 import { GiB, KiB } from "../base/bytes.js";
@@ -22,22 +22,46 @@ const readFile = promisify<number, { signal: AbortSignal }, Buffer>(fs.readFile)
 /** Up to this size, one ordinary read is quicker than starting the workers. */
 const SMALL_FILE_BYTES = 256 * KiB;
 
+/** A pipe or a device can be read only once, and so comes as a stream. */
+export async function openPath(
+  runtime: Runtime,
+  path: string,
+  signal: AbortSignal,
+): Promise<ReadableSource | Readable> {
+  const file = await Descriptor.open(path, fs.constants.O_RDONLY);
+  const { fd, stats } = file;
+  // A stream closes the descriptor.
+  if (stats.isFIFO()) return new Socket({ fd, writable: false });
+  if (!stats.isFile()) return fs.createReadStream(path, { fd });
+  if (stats.size > SMALL_FILE_BYTES) return largeFile(runtime, file);
+
+  const reading = readFile(fd, { signal }).finally(() => file[Symbol.asyncDispose]());
+  return { ...(await keptWhole(runtime, path, reading, signal)), version: versionOf(stats) };
+}
+
+/** What can be read only once is kept in host memory. */
 export async function openFileSource(
   runtime: Runtime,
   path: string,
   signal: AbortSignal,
 ): Promise<ReadableSource> {
-  const file = await Descriptor.open(path, fs.constants.O_RDONLY);
-  const { fd, stats } = file;
-  if (stats.isFile() && stats.size > SMALL_FILE_BYTES) return largeFile(runtime, file);
+  const opened = await openPath(runtime, path, signal);
+  if (!(opened instanceof Readable)) return opened;
+  return await keptWhole(runtime, path, buffer(addAbortSignal(signal, opened)), signal);
+}
 
-  // A pipe can be read only once, so it is kept whole. Its socket closes the descriptor.
-  const whole = stats.isFIFO()
-    ? buffer(addAbortSignal(signal, new Socket({ fd, writable: false })))
-    : readFile(fd, { signal }).finally(() => file[Symbol.asyncDispose]());
-  const reading = onFile(path, "read", whole);
-  const bytes = await reading.finally(() => signal.throwIfAborted());
+async function keptWhole(
+  runtime: Runtime,
+  path: string,
+  reading: Promise<Uint8Array>,
+  signal: AbortSignal,
+): Promise<ReadableSource> {
+  const bytes = await onFile(path, "read", reading).finally(() => signal.throwIfAborted());
   return hostSource(runtime, path, new HostRange(bytes));
+}
+
+function versionOf({ size, mtimeNs }: fs.BigIntStats): string {
+  return `${size} ${mtimeNs}`;
 }
 
 /** A regular file, which the device's workers read in parallel. */
@@ -54,6 +78,7 @@ function largeFile(runtime: Runtime, file: Descriptor): ReadableSource {
   return {
     name: path,
     size,
+    version: versionOf(opened),
     async peek(position, length) {
       const bytes = Buffer.allocUnsafeSlow(Math.min(length, size - position));
       for (let done = 0; done < bytes.length; ) {
@@ -66,8 +91,7 @@ function largeFile(runtime: Runtime, file: Descriptor): ReadableSource {
     },
     read: (destination, position, signal) => reader.copy(destination.span, position, signal),
     async checkUnchanged() {
-      const now = await file.stat();
-      if (now.size !== opened.size || now.mtimeNs !== opened.mtimeNs) throw changedError(path);
+      if (versionOf(await file.stat()) !== versionOf(opened)) throw changedError(path);
     },
     async [Symbol.asyncDispose]() {
       reader[Symbol.dispose]();

@@ -8,7 +8,10 @@ import type { Runtime } from "../memory/runtime.js";
 interface Source extends AsyncDisposable {
   /** For messages. */
   readonly name: string;
+  /** Of a sequential source, it is Infinity until a read has met the end. */
   readonly size: number;
+  /** Of a file, it differs between two openings if the file has changed. */
+  readonly version?: string;
   /** Some bytes, on the host; fewer if the source ends sooner. */
   peek(position: number, length: number, signal: AbortSignal): Promise<Uint8Array>;
   /** Throws if two reads of the same range may have differed. */
@@ -23,7 +26,7 @@ export interface ResidentSource extends Source {
 /** Bytes that can be brought to the device, in any order and more than once. */
 export interface ReadableSource extends Source {
   readonly resident?: undefined;
-  /** Fills `destination`. When it settles, nothing is writing there any more. */
+  /** Fills `destination`, as far as the source goes. When it settles, nothing is writing there any more. */
   read(destination: DeviceBuffer, position: number, signal: AbortSignal): Promise<void>;
 }
 

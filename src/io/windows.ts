@@ -1,3 +1,4 @@
+import { addAbortListener } from "node:events";
 import { type ByteRange, rangesOf, roundUp } from "../base/bytes.js";
 import type { Stream } from "../device/stream.js";
 import type { DeviceBuffer } from "../memory/buffer.js";
@@ -13,8 +14,8 @@ export interface WindowPlan {
   readonly mostNewBytes: number;
 }
 
-/** Consecutive bytes of a source, on the device. */
-export interface Window extends Disposable {
+/** Consecutive bytes of a source, on the device until the next window is asked for. */
+export interface Window {
   readonly bytes: DeviceBuffer;
   readonly position: number;
   readonly isLast: boolean;
@@ -57,59 +58,49 @@ export class WindowReader implements AsyncDisposable {
   readonly #stop = new AbortController();
   /** The bytes on the device. They end at `#loaded`. */
   #current: DeviceBuffer | undefined;
-  /** How far the source is on the device, and how far windows have shown it, from the range's start. */
+  /** How far the source is on the device, from the range's start. */
   #loaded = 0;
-  #shown = 0;
 
   constructor(
     private readonly runtime: Runtime,
     private readonly source: ByteSource,
     private readonly plan: WindowPlan,
   ) {
-    this.#unread = rangesOf(plan.range.length, plan.chunkBytes);
+    this.#unread = rangesOf(this.#length, plan.chunkBytes);
+  }
+
+  /** It is Infinity until a read has met the end of a sequential source. */
+  get #length(): number {
+    const { offset, length } = this.plan.range;
+    return Math.min(length, this.source.size - offset);
   }
 
   /**
-   * The last `leftover` bytes of the previous window, then a chunk of new ones, or only
-   * `wantedBytes` if that is less. Work on `stream` sees them. A long leftover doubles the window,
-   * so that scanning it again and again takes linear time in all.
+   * The last `leftover` bytes of the previous window, then a chunk of new ones. Work on `stream`
+   * sees them. A long leftover doubles the window, so that scanning it again and again takes linear
+   * time in all.
    */
-  async next(leftover: number, stream: Stream, wantedBytes = Infinity): Promise<Window> {
-    const { range } = this.plan;
-    const needsBytes = this.#shown === this.#loaded && this.#loaded < range.length;
-    const current =
-      this.#current && !needsBytes ? this.#current : await this.#load(leftover, stream);
-    const start = this.#shown - leftover;
-    this.#shown = Math.min(this.#loaded, this.#shown + Math.max(wantedBytes, leftover));
-    const shift = current.byteLength - this.#loaded;
-    const bytes = current.slice(start + shift, this.#shown + shift);
-    return {
-      bytes,
-      position: range.offset + start,
-      isLast: this.#shown === range.length,
-      [Symbol.dispose]: () => bytes.dispose(),
-    };
+  async next(leftover: number, stream: Stream, signal: AbortSignal): Promise<Window> {
+    // A stream may never give the bytes that are waited for.
+    using _linked = addAbortListener(signal, () => this.#stop.abort(signal.reason));
+    const { range, chunkBytes, mostNewBytes } = this.plan;
+    const chunks = Math.max(1, Math.floor(Math.min(leftover, mostNewBytes) / chunkBytes));
+    const newBytes = Math.min(chunks * chunkBytes, this.#length - this.#loaded);
+    const position = range.offset + this.#loaded - leftover;
+    const { source } = this;
+    const bytes = source.resident
+      ? source.resident.slice(position, position + leftover + newBytes)
+      : await this.#assemble(source, leftover, newBytes, stream);
+    this.#current?.dispose();
+    this.#current = bytes;
+    this.#loaded += bytes.byteLength - leftover;
+    return { bytes, position, isLast: this.#loaded === this.#length };
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
     this.#stop.abort();
     this.#current?.dispose();
     for (const chunk of this.#ahead.splice(0)) await chunk[Symbol.asyncDispose]();
-  }
-
-  async #load(leftover: number, stream: Stream): Promise<DeviceBuffer> {
-    const { range, chunkBytes, mostNewBytes } = this.plan;
-    const chunks = Math.max(1, Math.floor(Math.min(leftover, mostNewBytes) / chunkBytes));
-    const newBytes = Math.min(chunks * chunkBytes, range.length - this.#loaded);
-    const position = range.offset + this.#loaded;
-    const { source } = this;
-    const bytes = source.resident
-      ? source.resident.slice(position - leftover, position + newBytes)
-      : await this.#assemble(source, leftover, newBytes, stream);
-    this.#current?.dispose();
-    this.#current = bytes;
-    this.#loaded += newBytes;
-    return bytes;
   }
 
   async #assemble(
@@ -120,29 +111,31 @@ export class WindowReader implements AsyncDisposable {
   ): Promise<DeviceBuffer> {
     this.#readAhead(source);
     const first = this.#ahead[0];
-    const inPlace = first?.bytes.byteLength === newBytes && leftover <= first.headroom;
+    const inPlace = first && first.bytes.byteLength >= newBytes && leftover <= first.headroom;
     using window = inPlace
       ? first.buffer.slice(first.headroom - leftover)
       : this.runtime.allocate(leftover + newBytes);
     using tail = this.#current?.slice(this.#current.byteLength - leftover);
     if (tail) stream.copy(window, tail);
 
-    for (let filled = leftover; filled < window.byteLength; ) {
+    const end = (): number => leftover + Math.min(newBytes, this.#length - this.#loaded);
+    for (let filled = leftover; filled < end(); ) {
       await using chunk = this.#ahead.shift() as Chunk;
       await chunk.stream.synchronize();
+      using arrived = chunk.bytes.slice(0, Math.min(chunk.bytes.byteLength, end() - filled));
       using rest = window.slice(filled);
-      if (!inPlace) stream.copy(rest, chunk.bytes);
-      filled += chunk.bytes.byteLength;
-      if (filled < window.byteLength) this.#readAhead(source);
+      if (!inPlace) stream.copy(rest, arrived);
+      filled += arrived.byteLength;
+      if (filled < end()) this.#readAhead(source);
     }
-    return window.slice();
+    return window.slice(0, end());
   }
 
   #readAhead(source: ReadableSource): void {
     const { range, chunkBytes, chunksAhead } = this.plan;
     while (this.#ahead.length <= chunksAhead) {
       const { value: next } = this.#unread.next();
-      if (!next) return;
+      if (!next || next.offset >= this.#length) return;
       const headroom = next.offset > 0 ? roundUp(chunkBytes * HEADROOM_SHARE, 64) : 0;
       const chunk = new Chunk(this.runtime, headroom, next.length);
       this.#ahead.push(chunk);

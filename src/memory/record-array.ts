@@ -5,7 +5,12 @@ import { MirroredArray } from "./mirror.js";
 import type { Runtime } from "./runtime.js";
 
 /** Kernel records, mirrored on the host and the device. The host's start as zeros. */
-export class RecordArray<Field extends string, Wide extends string = never> implements Disposable {
+export class RecordArray<
+  Field extends string,
+  Wide extends string = never,
+  List extends string = never,
+> implements Disposable
+{
   readonly onDevice: DeviceBuffer;
   readonly #mirror: MirroredArray<Uint32Array>;
   readonly #words: Uint32Array;
@@ -23,7 +28,7 @@ export class RecordArray<Field extends string, Wide extends string = never> impl
 
   constructor(
     runtime: Runtime,
-    private readonly record: KernelRecord<Field, Wide>,
+    private readonly record: KernelRecord<Field, Wide, List>,
     readonly length: number,
   ) {
     this.#mirror = new MirroredArray(
@@ -41,6 +46,12 @@ export class RecordArray<Field extends string, Wide extends string = never> impl
 
   set(index: number, at: number, value: number): void {
     this.#words[index * this.record.words + at] = value;
+  }
+
+  /** The bytes from a field on, which last until the array is disposed of. */
+  bytes(index: number, at: number, byteLength: number): Uint8Array {
+    const { buffer, byteOffset } = this.#words;
+    return new Uint8Array(buffer, byteOffset + 4 * (index * this.record.words + at), byteLength);
   }
 
   read(index: number): Record<Field, number> {

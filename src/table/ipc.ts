@@ -1,4 +1,9 @@
-import { AsyncByteQueue, RecordBatchFileWriter, RecordBatchStreamWriter } from "apache-arrow";
+import {
+  AsyncByteQueue,
+  RecordBatchFileWriter,
+  RecordBatchStreamWriter,
+  type Schema,
+} from "apache-arrow";
 import { GiB, groupsOf, rangesOf } from "../base/bytes.js";
 import { downloadBatches, toArrowSchema } from "./arrow.js";
 import { spansOf } from "./chunks.js";
@@ -27,26 +32,31 @@ class Collector extends AsyncByteQueue {
   }
 }
 
-/** Encodes a table as Arrow IPC, with one batch on the host at a time. */
+/** Encodes one or more tables of one schema as Arrow IPC, with one batch on the host at a time. */
 export async function* encodeIpc(
-  table: Table,
+  tables: Iterable<Table> | AsyncIterable<Table>,
   format: IpcFormat,
   signal: AbortSignal,
   metadata?: ReadonlyMap<string, string>,
 ): AsyncGenerator<Uint8Array[]> {
-  const schema = toArrowSchema(table.schema, metadata);
   const sink = new Collector();
   const writer = format === "file" ? new RecordBatchFileWriter() : new RecordBatchStreamWriter();
-  writer.reset(sink, schema);
-  for (const { numRows, columns } of table.batches) {
-    const tooLong =
-      table.schema[columns.findIndex(({ values }) => values.byteLength > MOST_BUFFER_BYTES)];
-    if (tooLong)
-      throw columnError(tooLong, "one batch has too much text to write: slice the table");
-    const batch = { numRows, columns: columns.map(spansOf) };
-    const [onHost] = await downloadBatches(table.runtime, schema, [batch], signal);
-    writer.write(onHost);
-    yield* sink.drain();
+  let schema: Schema | undefined;
+  for await (const table of tables) {
+    if (!schema) {
+      schema = toArrowSchema(table.schema, metadata);
+      writer.reset(sink, schema);
+    }
+    for (const { numRows, columns } of table.batches) {
+      const tooLong =
+        table.schema[columns.findIndex(({ values }) => values.byteLength > MOST_BUFFER_BYTES)];
+      if (tooLong)
+        throw columnError(tooLong, "one batch has too much text to write: slice the table");
+      const batch = { numRows, columns: columns.map(spansOf) };
+      const [onHost] = await downloadBatches(table.runtime, schema, [batch], signal);
+      writer.write(onHost);
+      yield* sink.drain();
+    }
   }
   writer.finish();
   yield* sink.drain();

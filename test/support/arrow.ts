@@ -44,7 +44,7 @@ export async function readColumns(input, options) {
 
 export async function ipcOf(table, format, metadata) {
   const parts = [];
-  for await (const group of encodeIpc(table, format, new AbortController().signal, metadata))
+  for await (const group of encodeIpc([table], format, new AbortController().signal, metadata))
     parts.push(...group);
   return new Uint8Array(Buffer.concat(parts));
 }

@@ -5,34 +5,52 @@ export type RecordValues<Field extends string, Wide extends string> = Partial<
   Record<Field | Wide, number>
 >;
 
-/** A struct that kernels and the host share, declared once for both: u64 fields, then u32 fields. */
-export class KernelRecord<Field extends string, Wide extends string = never> {
+/** A struct that kernels and the host share, declared once for both: u64s, u32s, then u32 arrays. */
+export class KernelRecord<
+  Field extends string,
+  Wide extends string = never,
+  List extends string = never,
+> {
   readonly words: number;
   /** The index of each field's first word. */
-  readonly at: Readonly<Record<Field | Wide, number>>;
+  readonly at: Readonly<Record<Field | Wide | List, number>>;
 
   constructor(
     private readonly name: string,
     readonly fields: readonly Field[],
     readonly wideFields: readonly Wide[] = [],
+    private readonly arrayLengths = {} as Record<List, number>,
   ) {
-    const wideWords = 2 * wideFields.length;
-    this.words = wideWords + roundUp(fields.length, wideWords > 0 ? 2 : 1);
+    let words = 0;
+    const place = (name: string, length: number): [string, number] => {
+      words += length;
+      return [name, words - length];
+    };
     this.at = Object.fromEntries([
-      ...wideFields.map((field, index) => [field, 2 * index]),
-      ...fields.map((field, index) => [field, wideWords + index]),
-    ]);
+      ...wideFields.map((field) => place(field, 2)),
+      ...fields.map((field) => place(field, 1)),
+      ...Object.entries<number>(arrayLengths).map(([name, length]) => place(name, length)),
+    ]) as Record<Field | Wide | List, number>;
+    this.words = roundUp(words, wideFields.length > 0 ? 2 : 1);
   }
 
   declaration(): string {
     const wide = this.wideFields.map((field) => `u64 ${field}; `).join("");
-    return `struct ${this.name} { ${wide}u32 ${this.fields.join(", ")}; };\n`;
+    const arrays = Object.entries(this.arrayLengths).map(([name, length]) => `${name}[${length}]`);
+    return `struct ${this.name} { ${wide}u32 ${[...this.fields, ...arrays].join(", ")}; };\n`;
   }
 
   /** Puts a record at the word `start`. The fields that `values` leaves out are 0. */
   write(words: Uint32Array, start: number, values: RecordValues<Field, Wide>): void {
     for (const field of this.wideFields) setWide(words, start + this.at[field], values[field] ?? 0);
     for (const field of this.fields) words[start + this.at[field]] = values[field] ?? 0;
+  }
+
+  /** A record to pass to a kernel by value. */
+  argument(values: RecordValues<Field, Wide>): Uint8Array {
+    const words = new Uint32Array(this.words);
+    this.write(words, 0, values);
+    return new Uint8Array(words.buffer);
   }
 
   writeAll(words: Uint32Array, start: number, all: readonly RecordValues<Field, Wide>[]): void {

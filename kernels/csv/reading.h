@@ -1,0 +1,133 @@
+// Reads a field as its column's type. Whatever that is, a field shows the same kinds.
+#pragma once
+#include "date-format.h"
+#include "field.h"
+#include "number.h"
+
+INLINE bool isNumberTarget(u32 target) {
+  return target >= TARGET_WHOLE && target <= TARGET_FLOAT64;
+}
+
+INLINE Value unfit(u32 kinds) { return {kinds | KIND_UNFIT}; }
+
+// A number in any spelling, whose kinds tell if it needs the other decimal mark.
+RARE Value readAnyNumber(const u8* start, u32 length, Reading reading, u32 thousands) {
+  Numeral numeral;
+#pragma unroll 1
+  for (u32 other = 0; other < 2 && !numeral.kinds; other++) {
+    bool isComma = reading.hasDecimalComma != other;
+    numeral = readNumeral(start, length, isComma);
+    if (!numeral.kinds) numeral = readGroupedNumeral(start, length, isComma, thousands);
+    if (numeral.kinds && other) numeral.kinds |= KIND_UNFIT;
+  }
+  if (!numeral.kinds) {
+    constexpr u32 KINDS = KIND_NUMBER | KIND_FRACTION;
+    u64 bits = readNonFinite(start, length);
+    if (!bits) return textValue();
+    if (reading.target == TARGET_FLOAT32) return {KINDS, nearestFloat(bits)};
+    return reading.target == TARGET_FLOAT64 ? Value{KINDS, bits} : unfit(KINDS);
+  }
+
+  if (reading.target == TARGET_FLOAT32) return asFloat32(numeral);
+  Value value = asFloat64(numeral);
+  if (reading.target == TARGET_FLOAT64) return value;
+  Value exact = unfit(0);
+  if (reading.target == TARGET_SCALED) exact = asScaled(numeral, reading);
+  if (reading.target == TARGET_WHOLE && numeral.isWhole && fits64Bits(numeral))
+    exact = asWhole(numeral);
+  exact.kinds |= value.kinds;
+  return exact;
+}
+
+INLINE Value timeAs(Time time, Reading reading) {
+  bool isDated = time.kinds & KIND_DATE;
+  if (isDated && reading.target == TARGET_DATE) return asDays(time);
+  bool suits = reading.target == (isDated ? TARGET_TIMESTAMP : TARGET_DURATION);
+  return suits ? asTicks(time, reading.scale) : unfit(asTicks(time, 0).kinds);
+}
+
+// The field without the spaces and quotes around it.
+INLINE Field bare(const u8* text, Field field, u32 quote) {
+  field = withoutSpaces(text, field);
+  if (field.length() < 2 || text[field.start] != quote || text[field.end - 1] != quote)
+    return field;
+  return withoutSpaces(text, {field.start + 1, field.end - 1});
+}
+
+RARE bool spellsNull(const u8* text, Field field, u32 quote, const u8* spellings) {
+  field = bare(text, field, quote);
+  return lookUp(text + field.start, field.length(), spellings).meaning() == SPELLING_NULL;
+}
+
+// Reads a field of any kind.
+RARE Value readAnyValue(const u8* text, Field field, u32 quote, Reading reading,
+                        const u8* spellings) {
+  field = bare(text, field, quote);
+  const u8* start = text + field.start;
+  u32 length = field.length();
+  if (length == 0) return {};
+  Value number = readAnyNumber(start, length, reading, Spelling::thousandsOf(spellings));
+  bool isNumber = !(number.kinds & KIND_TEXT);
+  if (isNumber && !reading.isCustom) return number;
+
+  // A number that is something else too is whichever its column needs.
+  auto either = [&](Value other, u32 otherClass, u32 both) -> Value {
+    if (!isNumber) return other;
+    Value chosen = isNumberTarget(reading.target) ? number : other;
+    u32 classes = KIND_NUMBER | KIND_CODE | otherClass | KIND_UNFIT;
+    // A code, such as 01022024, is no number to fall back on.
+    u32 kinds = number.kinds & KIND_CODE ? otherClass : both;
+    chosen.kinds = kinds | ((number.kinds | other.kinds) & ~classes) | (chosen.kinds & KIND_UNFIT);
+    return chosen;
+  };
+
+  Spelling word = lookUp(start, length, spellings);
+  if (word.meaning() == SPELLING_NULL) return {KIND_NULL_WORD};
+  Value truth =
+      word.isWord() ? Value{KIND_BOOL, word.meaning() == SPELLING_TRUE} : readBool(start, length);
+  if (truth.kinds == KIND_BOOL)
+    return either(reading.target == TARGET_BOOL ? truth : unfit(KIND_BOOL), KIND_BOOL,
+                  KIND_BOOL_OR_NUMBER);
+
+  Time time = readAnyDate(start, length, word, reading.isMonthFirst);
+  if (time.kinds) return either(timeAs(time, reading), KIND_DATE, KIND_DATE_OR_NUMBER);
+  if (isNumber) return number;
+  time = readDuration(start, length);
+  if (!time.kinds) time = readBareClock(start, length);
+  return time.kinds ? timeAs(time, reading) : textValue();
+}
+
+// Reads the usual spelling of one type, or else gives PLAIN_TEXT.
+template <u32 TARGET> INLINE Value readUsualValue(const u8* start, u32 length, Reading reading) {
+  if (TARGET == TARGET_BOOL) return readBool(start, length);
+  if (TARGET == TARGET_DURATION) {
+    Time time = readDuration(start, length);
+    return time.kinds ? asTicks(time, reading.scale) : textValue();
+  }
+  if (TARGET == TARGET_DATE || TARGET == TARGET_TIMESTAMP) {
+    ByteReader reader(start, length);
+    i32 days;
+    if (!takeIsoDate(reader, days)) return textValue();
+    if (TARGET == TARGET_DATE)
+      return reader.left > 0 ? textValue() : Value{asTicks(midnightOf(days), 0).kinds, (u64)days};
+    Time time = withTimeOfDay(reader, midnightOf(days));
+    return time.kinds ? asTicks(time, reading.scale) : textValue();
+  }
+
+  Numeral numeral = readNumeral(start, length, reading.hasDecimalComma);
+  if (!numeral.kinds) return textValue();
+  if (TARGET == TARGET_WHOLE)
+    return numeral.isWhole && fits64Bits(numeral) ? asWhole(numeral) : textValue();
+  if (TARGET == TARGET_SCALED) return asScaled(numeral, reading);
+  return TARGET == TARGET_FLOAT32 ? asFloat32(numeral) : asFloat64(numeral);
+}
+
+template <u32 TARGET>
+INLINE Value readValue(const Fields& fields, Field field, Reading reading, const u8* spellings) {
+  if (field.length() == 0) return {};
+  if (!reading.isCustom) {
+    Value value = readUsualValue<TARGET>(fields.text + field.start, field.length(), reading);
+    if (value.kinds != PLAIN_TEXT) return value;
+  }
+  return readAnyValue(fields.text, field, fields.dialect.quote, reading, spellings);
+}

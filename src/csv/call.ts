@@ -1,0 +1,105 @@
+// Sets up one read, from a caller's arguments to a reader that has seen the first rows.
+import { Readable } from "node:stream";
+import { UsageError } from "../base/errors.js";
+import { Scope } from "../base/lifetime.js";
+import { asStream, TextInput } from "../io/text-input.js";
+import type { DeviceBuffer, PinnedBuffer } from "../memory/buffer.js";
+import { Handle } from "../memory/handle.js";
+import { MirroredArray } from "../memory/mirror.js";
+import { defaultDevice, runtimeOf } from "../memory/open.js";
+import type { Access } from "../memory/ordering.js";
+import type { Runtime } from "../memory/runtime.js";
+import { atLine } from "./faults.js";
+import { CSV_MODULE } from "./kernels.js";
+import { layOut } from "./layout.js";
+import { type CsvOptions, checkOptions, type Settings } from "./options.js";
+import { Reader } from "./reader.js";
+import { encodeSpellings } from "./spellings.js";
+import { survey } from "./survey.js";
+import type { Part } from "./walk.js";
+
+/** A file's path or URL, its bytes, a buffer that holds them, or a stream of them. */
+export type CsvSource =
+  | string
+  | URL
+  | Uint8Array
+  | DeviceBuffer
+  | PinnedBuffer
+  | AsyncIterable<Uint8Array | string>
+  | ReadableStream<Uint8Array | string>;
+
+/** Several sources are read as one table. */
+export type CsvInput = CsvSource | readonly CsvSource[];
+
+export class ReadCall implements AsyncDisposable {
+  readonly #settings: Settings;
+  readonly #sources: readonly unknown[];
+  readonly #held = new Scope();
+  #inputs: readonly TextInput[] = [];
+
+  constructor(input: CsvInput, options: CsvOptions) {
+    this.#sources = (Array.isArray(input) ? input : [input]).map((each) => asStream(each) ?? each);
+    try {
+      this.#settings = checkOptions(options);
+      if (this.#sources.length === 0) throw new UsageError("the list of CSV inputs is empty");
+    } catch (error) {
+      this.#closeStreams();
+      throw error;
+    }
+  }
+
+  /** A promise only if the default device is needed, so that a call is ordered at once. */
+  get runtime(): Runtime | Promise<Runtime> {
+    const buffer = this.#sources.find((source) => source instanceof Handle);
+    return (
+      runtimeOf(this.#settings.device) ??
+      buffer?.runtime ??
+      defaultDevice().then(({ runtime }) => runtime)
+    );
+  }
+
+  /** Checks the inputs, and keeps those that are buffers allocated. */
+  plan(runtime: Runtime, access: Access): void {
+    const { name, encoding } = this.#settings;
+    const options = { name, encoding, staysOpen: this.#sources.length === 1 };
+    this.#inputs = this.#sources.map((source) => new TextInput(runtime, access, source, options));
+    for (const source of this.#sources)
+      if (source instanceof Handle) this.#held.use(source.retain());
+  }
+
+  async start(runtime: Runtime, signal: AbortSignal): Promise<Reader> {
+    const settings = this.#settings;
+    const kernels = await runtime.kernels(CSV_MODULE);
+    const list = encodeSpellings(settings);
+    const spellings = this.#held.use(
+      new MirroredArray(runtime.allocateForJobs(list.length), Uint8Array),
+    );
+    spellings.host.set(list);
+    await using stream = runtime.stream();
+    spellings.send(stream);
+    const sent = stream.record();
+
+    const context = { runtime, kernels, settings, spellings: spellings.onDevice, signal };
+    const parts: Part[] = [];
+    for (const [index, input] of this.#inputs.entries()) {
+      await using open = await input.open(signal);
+      const layout = await atLine(open.source.name, 1, layOut(context, open));
+      parts.push({ ...layout, index, input });
+    }
+    await sent.done;
+    const reader = new Reader(context, parts);
+    await survey(reader);
+    return reader;
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    this.#closeStreams();
+    await Promise.allSettled(this.#inputs.map((input) => input[Symbol.asyncDispose]()));
+    this.#inputs = [];
+    this.#held[Symbol.dispose]();
+  }
+
+  #closeStreams(): void {
+    for (const source of this.#sources) if (source instanceof Readable) source.destroy();
+  }
+}

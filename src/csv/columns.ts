@@ -1,0 +1,139 @@
+// The columns of a read, and what is known about each so far.
+import { shown as shownValue, UsageError } from "../base/errors.js";
+import { excerpt } from "../base/text.js";
+import { NONE } from "../device/kernels/record.js";
+import type { DataType } from "../table/data-type.js";
+import { KIND } from "./contract.js";
+import { marksShown, type Shown } from "./inference.js";
+import type { Settings } from "./options.js";
+import { type ColumnPlan, Planner } from "./readings.js";
+import type { Part } from "./walk.js";
+
+/** A column is known by its position among those of all the files. */
+export class Columns {
+  readonly names: readonly string[];
+  /** In the table's order. */
+  readonly kept: readonly number[];
+  readonly planner: Planner;
+  /** The kinds of value that each has shown. */
+  readonly kinds: Int32Array;
+  /** Set for text that is not worth a note, and so is not looked at. */
+  readonly isPlainText: Uint8Array;
+  readonly #given: (DataType | undefined)[];
+  /** For each file, the column of each of its fields, unless they are the same. */
+  readonly #columnsOfParts: (readonly number[] | undefined)[];
+  #first = { kinds: new Int32Array(), shown: 0 };
+  #plans: readonly ColumnPlan[] | undefined;
+  #kindsWhenFixed: Int32Array | undefined;
+
+  constructor(
+    private readonly parts: readonly Part[],
+    private readonly settings: Settings,
+  ) {
+    const { columns, typeOfAll, typesByName } = settings;
+    const firstNames = (parts[0] as Part).format.names;
+    this.names =
+      parts.length > 1 ? [...new Set(parts.flatMap(({ format }) => format.names))] : firstNames;
+    const isLookedUp = parts.length > 1 || columns || typesByName.size > 0;
+    const positions = new Map(isLookedUp ? this.names.map((name, at) => [name, at]) : []);
+    const positionOf = (key: string | number): number => {
+      const position = typeof key === "number" ? key : positions.get(key);
+      if (position !== undefined && position in this.names) return position;
+      const all = excerpt(this.names.join(", "), 200);
+      throw new UsageError(`there is no column ${shownValue(key)}; there are: ${all}`);
+    };
+    this.#columnsOfParts = parts.map(({ format }) =>
+      parts.length > 1 ? format.names.map(positionOf) : undefined,
+    );
+    this.kept = columns?.map(positionOf) ?? this.names.map((_, column) => column);
+    if (columns && new Set(this.kept).size < columns.length) {
+      throw new UsageError("columns has a column both by name and by position");
+    }
+    this.#given = this.names.map(() => typeOfAll);
+    for (const [name, type] of typesByName) this.#given[positionOf(name)] = type;
+    this.planner = new Planner(settings);
+    this.kinds = new Int32Array(this.names.length);
+    this.isPlainText = new Uint8Array(this.names.length);
+  }
+
+  /** Each column's field in a file, or NONE. */
+  fieldsIn(part: Part): (column: number) => number {
+    const columns = this.#columnsOfParts[part.index];
+    if (!columns) return (column) => column;
+    const fields = new Map(columns.map((column, field) => [column, field]));
+    return (column) => fields.get(column) ?? NONE;
+  }
+
+  isGiven(column: number): boolean {
+    return this.#given[column] !== undefined;
+  }
+
+  /** Whether a later value can change the table's schema. */
+  get isOpen(): boolean {
+    return this.kept.some((column) => !this.isGiven(column) || this.isSpare(column));
+  }
+
+  /** Whether the column is left out of the table, for lack of a name and of values. */
+  isSpare(column: number): boolean {
+    return this.plans[column]?.reason === this.planner.spare.reason;
+  }
+
+  /** Whether the column's values are looked at, although it is text. */
+  isWatched(column: number): boolean {
+    const { isText } = this.plans[column] as ColumnPlan;
+    return isText && !this.isPlainText[column] && !this.isGiven(column);
+  }
+
+  /** By column. It is a new array whenever a plan may have changed. */
+  get plans(): readonly ColumnPlan[] {
+    this.#plans ??= this.#plan();
+    return this.#plans;
+  }
+
+  learn(column: number, kinds: number): void {
+    const known = this.kinds[column] as number;
+    if ((kinds & ~KIND.UNFIT & ~known) === 0) return;
+    this.kinds[column] = known | (kinds & ~KIND.UNFIT);
+    if (!this.#kindsWhenFixed) this.#plans = undefined;
+  }
+
+  /** What is known now decides how the columns with given types are spelled. */
+  endFirstRows(): void {
+    this.#first = { kinds: this.kinds.slice(), shown: this.shown };
+    this.#plans = undefined;
+  }
+
+  /** From now on, a value that would change a plan is an error. */
+  fix(): void {
+    this.#kindsWhenFixed = this.kinds.slice();
+    this.#plans = this.#plan();
+  }
+
+  kindsWhenFixed(column: number): number {
+    return this.#kindsWhenFixed?.[column] ?? 0;
+  }
+
+  get shown(): Shown {
+    return this.kinds.reduce((shown, kinds) => shown | marksShown(kinds), 0);
+  }
+
+  #plan(): ColumnPlan[] {
+    const { planner, shown, kinds } = this;
+    const first = this.#first;
+    const plans = this.#given.map((type, column) => {
+      if (type) return planner.given(type, first.kinds[column] ?? 0, first.shown);
+      return planner[this.#kindsWhenFixed ? "fixed" : "inferred"](kinds[column] as number, shown);
+    });
+    if (this.settings.columns) return plans;
+    const spare = this.#kindsWhenFixed ? { ...planner.spare, refused: ~0 } : planner.spare;
+    for (const { index, format, firstUnnamed } of this.parts) {
+      for (let field = format.width - 1; field >= firstUnnamed; field--) {
+        const column = this.#columnsOfParts[index]?.[field] ?? field;
+        if (kinds[column] !== 0 || this.settings.typesByName.has(this.names[column] as string))
+          break;
+        plans[column] = spare;
+      }
+    }
+    return plans;
+  }
+}

@@ -1,0 +1,189 @@
+// Cuts the front of a file into records for detection, by the rules that the kernels follow.
+// The text is held as Latin-1, so that each character is one byte.
+import { MAX_COLUMNS } from "../contract.js";
+import { type Syntax, WHITESPACE } from "../options.js";
+
+export interface Front {
+  readonly text: string;
+  /** The file ends where the text does. */
+  readonly isWhole: boolean;
+}
+
+/** The start of a record. Lines count from 1, as in an editor. */
+export interface Place {
+  readonly position: number;
+  readonly line: number;
+}
+
+/** A record that is no comment and has a field that is not blank. */
+export interface FrontRecord extends Place {
+  /** As typed, quotes included. */
+  readonly cells: readonly string[];
+  readonly next: Place;
+  /** The record before it is empty. */
+  readonly followsGap: boolean;
+  /** It has too many fields or a quote that does not close, and so nothing follows it. */
+  readonly isFaulty: boolean;
+  /** How many of its delimiters have a space after them, and how many have unquoted text. */
+  readonly spaced: number;
+  readonly tight: number;
+}
+
+export interface FrontRecords {
+  readonly records: readonly FrontRecord[];
+  /** Set if the front ended too soon: where the records that it lacks start. */
+  readonly cutAt?: Place;
+}
+
+const [TAB, LF, CR, SPACE] = [9, 10, 13, 32];
+/** Enough records of one width in a row show the table, and more would only take time. */
+const ENOUGH = { rows: 200, cells: 800, fewestRows: 4, records: 5000 };
+
+const codeOf = (mark: string | null): number => (mark?.length === 1 ? mark.charCodeAt(0) : -1);
+const isLineEnd = (code: number): boolean => code === LF || code === CR;
+
+class Splitter {
+  position: number;
+  line: number;
+  #isQuoted = false;
+  readonly #delimiter: number;
+  readonly #quote: number;
+  readonly #escape: number;
+  readonly #comment: number;
+  readonly #hasRuns: boolean;
+
+  constructor(
+    private readonly text: string,
+    private readonly syntax: Syntax,
+    start: Place,
+  ) {
+    ({ position: this.position, line: this.line } = start);
+    this.#delimiter = codeOf(syntax.delimiter);
+    this.#quote = codeOf(syntax.quote);
+    this.#escape = codeOf(syntax.escape);
+    this.#comment = codeOf(syntax.comment);
+    this.#hasRuns = syntax.delimiter === WHITESPACE;
+  }
+
+  /** A comment has no cells. */
+  take(followsGap: boolean): FrontRecord {
+    const { text, position, line } = this;
+    const cells: string[] = [];
+    let [spaced, tight] = [0, 0];
+    this.#skipPadding();
+    const isComment = text.charCodeAt(this.position) === this.#comment;
+    while (isComment && !this.#isAtEnd()) this.position++;
+    while (!isComment && cells.length <= MAX_COLUMNS) {
+      cells.push(this.#takeCell());
+      if (this.#hasRuns) this.#skipPadding();
+      if (this.#isAtEnd()) break;
+      if (this.#hasRuns) continue;
+      const code = text.charCodeAt(++this.position);
+      if (code === SPACE) spaced++;
+      else if (code !== this.#quote && code !== this.#delimiter && !this.#isAtEnd()) tight++;
+      this.#skipPadding();
+    }
+    if (text.startsWith("\r\n", this.position)) this.position++;
+    const next = { position: Math.min(++this.position, text.length), line: ++this.line };
+    const isFaulty = this.#isQuoted || cells.length > MAX_COLUMNS;
+    return { position, line, cells, next, followsGap, isFaulty, spaced, tight };
+  }
+
+  #isAtEnd(): boolean {
+    return this.position >= this.text.length || isLineEnd(this.text.charCodeAt(this.position));
+  }
+
+  #skipPadding(): void {
+    if (!this.#hasRuns && !this.syntax.skipSpaces) return;
+    for (; ; this.position++) {
+      const code = this.text.charCodeAt(this.position);
+      if (code !== SPACE && !(this.#hasRuns && code === TAB)) return;
+    }
+  }
+
+  #takeCell(): string {
+    const { text, position: start } = this;
+    const [delimiter, quote, escapeMark] = [this.#delimiter, this.#quote, this.#escape];
+    let [at, mayOpen, isQuoted] = [start, true, false];
+    for (; at < text.length; at++) {
+      let code = text.charCodeAt(at);
+      if (code === quote && (isQuoted || mayOpen)) {
+        isQuoted = !isQuoted;
+        mayOpen = true;
+        continue;
+      }
+      mayOpen = false;
+      if (code === escapeMark && isEscapable(this.syntax, text.charAt(at + 1))) {
+        at += text.startsWith("\r\n", at + 1) ? 2 : 1;
+        code = text.charCodeAt(at);
+      } else if (!isQuoted) {
+        if (code === delimiter || isLineEnd(code)) break;
+        if (this.#hasRuns && (code === SPACE || code === TAB)) break;
+      }
+      if (code === LF || (code === CR && text.charCodeAt(at + 1) !== LF)) this.line++;
+    }
+    this.position = at;
+    this.#isQuoted = isQuoted;
+    return text.slice(start, at);
+  }
+}
+
+function isEscapable(syntax: Syntax, character: string): boolean {
+  const { delimiter, quote, comment } = syntax;
+  return ["\r", "\n", delimiter, quote, syntax.escape, comment].includes(character);
+}
+
+export function recordsOf({ text, isWhole }: Front, start: Place, syntax: Syntax): FrontRecords {
+  const splitter = new Splitter(text, syntax, start);
+  const records: FrontRecord[] = [];
+  let [evenRows, followsGap] = [0, false];
+  while (splitter.position < text.length) {
+    const record = splitter.take(followsGap);
+    const width = record.cells.length;
+    if (!isWhole && splitter.position >= text.length && width <= MAX_COLUMNS) break;
+    if (!record.isFaulty && record.cells.every((cell) => /^[ \t]*$/.test(cell))) {
+      followsGap ||= width > 0;
+      continue;
+    }
+    const isEven = width === records.at(-1)?.cells.length && !record.cells[0]?.startsWith("#");
+    evenRows = isEven ? evenRows + 1 : 1;
+    records.push(record);
+    // Where every field is quoted, so are those of an empty row.
+    followsGap = record.cells.every((cell) => cell === `${syntax.quote}${syntax.quote}`);
+    const showsTable =
+      evenRows >= ENOUGH.rows ||
+      (evenRows >= ENOUGH.fewestRows && evenRows * width >= ENOUGH.cells);
+    if (record.isFaulty || showsTable || records.length >= ENOUGH.records) return { records };
+  }
+  return { records, cutAt: isWhole ? undefined : (records.at(-1)?.next ?? start) };
+}
+
+/** What is between a cell's quotes, if it is quoted as it should be. */
+export function insideQuotes(cell: string, syntax: Syntax): string | undefined {
+  const { quote } = syntax;
+  if (!quote || cell.length < 2 || !cell.startsWith(quote)) return undefined;
+  for (let at = 1; at < cell.length; at++) {
+    if (cell[at] === syntax.escape && isEscapable(syntax, cell.charAt(at + 1))) at++;
+    else if (cell[at] === quote && cell[++at] !== quote) {
+      return at === cell.length ? cell.slice(1, -1) : undefined;
+    }
+  }
+  return undefined;
+}
+
+const trimmed = (text: string): string => (/^\s|\s$/.test(text) ? text.trim() : text);
+
+/** A cell's value, without the quotes and spaces around it. */
+export function textOf(cell: string, syntax: Syntax): string {
+  const typed = trimmed(/[\x80-\xff]/.test(cell) ? Buffer.from(cell, "latin1").toString() : cell);
+  const inside = insideQuotes(typed, syntax);
+  if (inside === undefined && !syntax.escape) return typed;
+  const source = inside ?? typed;
+  let text = "";
+  for (let at = 0; at < source.length; at++) {
+    const isDoubled = inside !== undefined && source[at] === syntax.quote;
+    const isEscape = source[at] === syntax.escape && isEscapable(syntax, source.charAt(at + 1));
+    text += source.charAt(isDoubled || isEscape ? ++at : at);
+  }
+  return trimmed(text);
+}

@@ -1,0 +1,156 @@
+// Where a file's rows start, and what its columns are called.
+import { isUtf8 } from "node:buffer";
+import { formatBytes } from "../base/bytes.js";
+import { UsageError } from "../base/errors.js";
+import { counted, excerpt, printable } from "../base/text.js";
+import type { OpenText } from "../io/text-input.js";
+import type { ReadContext } from "./context.js";
+import { MAX_RECORD_BYTES } from "./contract.js";
+import { type Detection, detect } from "./detect/front.js";
+import { hasGroupNames, likenessOf } from "./detect/header.js";
+import { typedNames, uniqueNames } from "./detect/names.js";
+import { type FrontRecord, insideQuotes, type Place } from "./detect/records.js";
+import type { FoundTable } from "./detect/table.js";
+import { CsvError, located } from "./faults.js";
+import type { Dialect, Settings } from "./options.js";
+import { type Format, formatOf } from "./scan.js";
+import { Scanner } from "./scanner.js";
+
+export interface Layout {
+  readonly file: string;
+  readonly dialect: Dialect;
+  readonly format: Format;
+  /** Of the first row. Empty rows before it are no part of the table. */
+  readonly start: Place;
+  /** From this column on, the names are generated. */
+  readonly firstUnnamed: number;
+  readonly notes: readonly string[];
+  /** An estimate. */
+  readonly rowBytes: number;
+  /** A column's values in the first few rows. */
+  firstValues(column: number): { readonly text: string; readonly line: number }[];
+}
+
+const SHOWN_ROWS = 20;
+
+export async function layOut(context: ReadContext, open: OpenText): Promise<Layout> {
+  const { settings, signal } = context;
+  const { name: file, size } = open.source;
+  const detection = await detect(open, settings, signal);
+  const { table, origin } = detection;
+  const { grid, titles, headerRows, width, cutAt } = table;
+  const inFile = ({ position, line }: Place): Place => ({ position: origin + position, line });
+  await checkTop(context, open, detection);
+
+  const typed = typedNames(table);
+  const names = settings.names ? givenNames(file, settings.names, typed) : typed;
+  const rows = grid.records.slice(titles + headerRows);
+  const last = grid.records.at(-1) as FrontRecord;
+  const start = rows[0] ?? (cutAt ? last.next : { position: size - origin, line: last.next.line });
+  const skipRows = settings.skipRows ?? (grid.records[titles] as FrontRecord).line - 1;
+  const dialect = { ...grid.syntax, skipRows, header: headerRows > 0, headerRows };
+  const firstRows = rows.slice(0, SHOWN_ROWS).map(({ line }, row) => ({ line, row }));
+  return {
+    file,
+    dialect,
+    format: formatOf(dialect, uniqueNames(names), width, settings),
+    start: inFile(start),
+    firstUnnamed: Math.max(1, names.findLastIndex((name) => name !== "") + 1),
+    notes: notesOn(file, table, settings),
+    rowBytes: (last.next.position - (rows[0] ?? last).position) / Math.max(rows.length, 1),
+    firstValues: (column) =>
+      firstRows.map(({ line, row }) => ({
+        text: grid.text(titles + headerRows + row, column),
+        line,
+      })),
+  };
+}
+
+/** Throws if there is no table, or if a line that the kernels will not see has a fault. */
+async function checkTop(context: ReadContext, open: OpenText, detection: Detection): Promise<void> {
+  const { table, front, origin, firstLine } = detection;
+  const { grid, titles, headerRows, cutAt } = table;
+  const { name } = open.source;
+  if (grid.length === 0 && cutAt) {
+    const problem = `the header, with the lines above it, is longer than the limit of ${formatBytes(MAX_RECORD_BYTES)}; is a quote left open?`;
+    throw new CsvError(name, cutAt.line, problem);
+  }
+  if (grid.length === 0) {
+    const below = context.settings.skipRows ? ` below line ${firstLine - 1}` : "";
+    throw new CsvError(name, 1, `the file is empty${below}`);
+  }
+
+  const textOf = ({ position, next }: FrontRecord): string =>
+    front.text.slice(position, next.position);
+  const isBroken = (cell: string): boolean =>
+    cell[0] === grid.syntax.quote &&
+    /[\r\n]/.test(cell) &&
+    insideQuotes(cell, grid.syntax) === undefined;
+  const top = grid.records.slice(0, titles + headerRows);
+  for (const record of top) {
+    const isValid = isUtf8(Buffer.from(textOf(record), "latin1"));
+    if (isValid && !record.isFaulty && !record.cells.some(isBroken)) continue;
+    // The kernels say what the fault is, as they do for any other line.
+    const format = formatOf(grid.syntax, [], record.cells.length, context.settings);
+    const start = { position: origin + record.position, line: record.line };
+    const length = record.next.position - record.position;
+    const range = { start, end: start.position + length, chunkBytes: length, chunksAhead: 0 };
+    await using stream = context.runtime.stream();
+    await using scanner = new Scanner(context, open.source, format, range);
+    using scanned = await scanner.next(stream);
+    if (scanned.fault) throw scanned.fault;
+  }
+  const withNul = top.find((record) => textOf(record).includes("\0"));
+  if (withNul) {
+    const problem = "it has NUL bytes, as UTF-16 does; give the encoding option, such as utf-16le";
+    throw new CsvError(name, withNul.line, problem);
+  }
+}
+
+/** Columns past the names must have none in the file either, as after a last separator. */
+function givenNames(file: string, names: readonly string[], typed: readonly string[]): string[] {
+  if (names.length === typed.length) return [...names];
+  if (names.length === typed.length - 1 && typed.at(-1) === "") return [...names, ""];
+  const counts = `${counted(names.length, "name")} for ${counted(typed.length, "column")}`;
+  throw new UsageError(`${printable(file)}: the names option has ${counts}`);
+}
+
+function notesOn(file: string, table: FoundTable, settings: Settings): string[] {
+  const { grid, titles, headerRows, hasRowNames, width } = table;
+  const notes: string[] = [];
+  const lineOf = (row: number): number => (grid.records[row] as FrontRecord).line;
+  const add = (row: number, note: string): number => notes.push(located(file, lineOf(row), note));
+  if (titles > 0) {
+    const lines = counted(lineOf(titles) - lineOf(0), "line");
+    add(
+      0,
+      `skipped ${lines} above the table, from "${excerpt(grid.text(0, 0))}"; the skipRows option sets how many`,
+    );
+  }
+  if (settings.header === undefined && headerRows === 0 && !settings.names) {
+    add(
+      titles,
+      "the first row is taken for data, so the names are generated; the header option settles it",
+    );
+  }
+  if (settings.headerRows === undefined && headerRows > 1) {
+    add(
+      titles + 1,
+      `the names are joined from ${headerRows} rows; the headerRows option sets how many`,
+    );
+  }
+  const mayGoOn = (): boolean =>
+    likenessOf(grid, titles, grid.rowsBelow(titles, width)) === "unknown" &&
+    hasGroupNames(grid, titles, titles + 1);
+  if (settings.headerRows === undefined && headerRows === 1 && mayGoOn()) {
+    add(titles, "names are blank or repeated; if the next row has the rest, give headerRows: 2");
+  }
+  if (hasRowNames) add(titles, "the header is one name short, so the first column holds row names");
+  if (width === 1 && grid.syntax.delimiter === ";" && !settings.delimiter) {
+    add(
+      titles,
+      "there is one column, and commas are part of its values; the delimiter option settles it",
+    );
+  }
+  return notes;
+}

@@ -1,0 +1,172 @@
+// Gathers what a reader should be told about the rows, and puts it in words.
+import { counted, excerpt, printable } from "../base/text.js";
+import { NONE } from "../device/kernels/record.js";
+import type { Stream } from "../device/stream.js";
+import type { Columns } from "./columns.js";
+import type { ReadContext } from "./context.js";
+import { CLASS_COUNT, KIND } from "./contract.js";
+import { located } from "./faults.js";
+import { type Cell, locate, type Sighting } from "./locate.js";
+import type { ColumnPlan } from "./readings.js";
+import type { Rows } from "./rows.js";
+import { bitsOf, type Tally } from "./tally.js";
+import type { Part, Step } from "./walk.js";
+
+interface Example extends Sighting {
+  readonly part: Part;
+}
+
+/** By the position of a kind's bit. */
+interface Evidence {
+  readonly counts: number[];
+  readonly firsts: (Example | undefined)[];
+}
+
+const TYPED_CLASSES = [
+  { kinds: KIND.NUMBER | KIND.BOOL_OR_NUMBER | KIND.DATE_OR_NUMBER, noun: "numeric" },
+  { kinds: KIND.DATE | KIND.DATE_OR_NUMBER, noun: "in the form of a date" },
+  { kinds: KIND.BOOL | KIND.BOOL_OR_NUMBER, noun: "true or false" },
+  { kinds: KIND.DURATION, noun: "in the form of a duration" },
+];
+const ALL_CLASSES = 2 ** CLASS_COUNT - 1;
+const AMOUNT = "[-−]?\\d[\\d.,' \\u00a0\\u202f]*";
+const DECORATED_NUMBER = new RegExp(
+  `^(?:[-−]?\\p{Sc} ?${AMOUNT}|[A-Z]{3} ${AMOUNT}|${AMOUNT}(?:[%‰°℃\\p{Sc}-]|\\s[^\\s\\d]{1,5}\\d?|[a-zµ°][a-zA-Z/²³]{0,3})|\\(${AMOUNT}\\)|−${AMOUNT}|\\d{1,3}(?: \\d{3})+(?:[.,]\\d+)?|[０-９．]+)$`,
+  "u",
+);
+
+const order = (a: Pick<Example, "part" | "line">, b: Example): number =>
+  a.part.index - b.part.index || a.line - b.line;
+
+export class Notes {
+  skippedRows = 0;
+  #firstSkipped: Example | undefined;
+  readonly #onTotals: string[] = [];
+  readonly #evidence = new Map<number, Evidence>();
+
+  constructor(
+    private readonly parts: readonly Part[],
+    private readonly columns: Columns,
+  ) {}
+
+  addBadRows(part: Part, count: number, first: Sighting): void {
+    this.skippedRows += count;
+    this.#firstSkipped ??= { ...first, part };
+  }
+
+  /** A row of totals has the types of the others, so only its label gives it away. */
+  async addLastRow(context: ReadContext, part: Part, stream: Stream, rows: Rows): Promise<void> {
+    const cell = { row: rows.count - 1, column: 0 };
+    const label = part.firstValues(0).at(-1)?.text;
+    if (label === undefined || /^[-+]?[\d.,/: -]+$/.test(label)) return;
+    const found = (await locate(context, stream, rows, [cell])).get(cell) as Sighting;
+    if (!/^"?\s*(grand )?(totals?|sum)\b:?\s*"?$/i.test(found.text)) return;
+    this.#onTotals.push(
+      at({ ...found, part }, "the last row seems to hold totals, and is in the table"),
+    );
+  }
+
+  /** Rows may come in any order, but each only once for a column. */
+  async addTally(
+    context: ReadContext,
+    stream: Stream,
+    { origin: { part, start }, rows }: Step,
+    columns: readonly number[],
+    tally: Tally,
+  ): Promise<void> {
+    const fieldOf = this.columns.fieldsIn(part);
+    const sought: (Cell & { firsts: Evidence["firsts"]; bit: number })[] = [];
+    columns.forEach((column, index) => {
+      const evidence = this.#evidence.get(column) ?? { counts: [], firsts: [] };
+      this.#evidence.set(column, evidence);
+      const { counts, firsts } = evidence;
+      for (const bit of bitsOf(tally.kindsAt(index) & ~(KIND.UNFIT | KIND.NULL_WORD))) {
+        if (bit < CLASS_COUNT) counts[bit] = (counts[bit] ?? 0) + tally.countAt(index, bit);
+        const known = firsts[bit];
+        if (known && order({ part, line: start.line }, known) > 0) continue;
+        sought.push({ row: tally.firstRowAt(index, bit), column: fieldOf(column), firsts, bit });
+      }
+    });
+    if (sought.length === 0) return;
+    const sightings = await locate(context, stream, rows, sought);
+    for (const cell of sought) {
+      const found = { ...(sightings.get(cell) as Sighting), part };
+      const known = cell.firsts[cell.bit];
+      if (!known || order(found, known) < 0) cell.firsts[cell.bit] = found;
+    }
+  }
+
+  list(): string[] {
+    const { parts, columns } = this;
+    const notes = parts.flatMap((part) => [...part.notes, ...this.#onMissing(part)]);
+    notes.push(...this.#onTotals);
+    if (this.#firstSkipped) {
+      const rows = counted(this.skippedRows, "row");
+      notes.push(
+        at(this.#firstSkipped, `skipped ${rows} with too few or too many fields, the first being`),
+      );
+    }
+    const { plans } = columns;
+    for (const column of columns.kept) {
+      const plan = plans[column] as ColumnPlan;
+      if (!(plan.isText || plan.option) || columns.isGiven(column)) continue;
+      const subject = `column "${excerpt(columns.names[column] as string)}" is ${plan.isText ? "text" : plan.type}`;
+      const note = plan.option
+        ? this.#onVerdict(column, plan, subject)
+        : (this.#onOddValues(column, subject) ?? this.#onUnits(column, subject));
+      if (note) notes.push(note);
+    }
+    return notes;
+  }
+
+  #onMissing(part: Part): string[] {
+    const { columns, parts } = this;
+    if (parts.length === 1) return [];
+    const fieldOf = columns.fieldsIn(part);
+    const missing = columns.kept.filter((at) => fieldOf(at) === NONE && !columns.isSpare(at));
+    const names = excerpt(missing.map((column) => columns.names[column]).join(", "), 200);
+    const note = `${printable(part.file)}: it lacks ${counted(missing.length, "column")}, which its rows have as null: ${names}`;
+    return missing.length > 0 ? [note] : [];
+  }
+
+  #examples(column: number, kinds: number): Example[] {
+    const firsts = this.#evidence.get(column)?.firsts ?? [];
+    return bitsOf(kinds)
+      .flatMap((bit) => firsts[bit] ?? [])
+      .sort(order);
+  }
+
+  #onVerdict(column: number, { reason, option, culprits }: ColumnPlan, subject: string): string {
+    // The last of the culprits to appear is the one that made the conflict.
+    const example = this.#examples(column, culprits ?? 0).at(-1);
+    const note = `${subject}: ${reason}; the ${option} option settles it`;
+    return example ? at(example, note) : `${printable((this.parts[0] as Part).file)}: ${note}`;
+  }
+
+  #onOddValues(column: number, subject: string): string | undefined {
+    const counts = this.#evidence.get(column)?.counts;
+    if (!counts) return undefined;
+    const countOf = (kinds: number): number =>
+      bitsOf(kinds).reduce((sum, bit) => sum + (counts[bit] ?? 0), 0);
+    const usual = TYPED_CLASSES.reduce((a, b) => (countOf(b.kinds) > countOf(a.kinds) ? b : a));
+    const odd = countOf(ALL_CLASSES & ~usual.kinds);
+    const [first] = this.#examples(column, ALL_CLASSES & ~usual.kinds);
+    if (!first || odd > countOf(usual.kinds)) return undefined;
+    const values = `${counted(odd, "value")} ${odd === 1 ? "is" : "are"} not ${usual.noun}`;
+    return at(first, `${subject}: ${values}${odd === 1 ? "" : ", the first being"}`);
+  }
+
+  #onUnits(column: number, subject: string): string | undefined {
+    const part = this.parts.find((each) => this.columns.fieldsIn(each)(column) !== NONE) as Part;
+    const values = part.firstValues(this.columns.fieldsIn(part)(column));
+    const decorated = values.filter(({ text }) => DECORATED_NUMBER.test(text));
+    const [first] = decorated;
+    if (!first || 2 * decorated.length < values.length) return undefined;
+    const example = { part, line: first.line, text: excerpt(first.text) };
+    return at(example, `${subject}: its numbers have units or other marks`);
+  }
+}
+
+function at({ part, line, text }: Example, note: string): string {
+  return located(part.file, line, `${note}: ${text}`);
+}

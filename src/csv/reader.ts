@@ -1,0 +1,140 @@
+// What readCsv and readCsvBatches both do to the rows of their files.
+import { TaskWindow } from "../base/lifetime.js";
+import type { Stream } from "../device/stream.js";
+import type { ColumnChunk } from "../table/types.js";
+import { Columns } from "./columns.js";
+import type { ReadContext } from "./context.js";
+import { convertColumns } from "./convert.js";
+import { atLine } from "./faults.js";
+import { describeMisfit } from "./misfit.js";
+import { Notes } from "./notes.js";
+import type { ColumnPlan } from "./readings.js";
+import { type Tally, tallyColumns } from "./tally.js";
+import { type Part, type Step, type Walk, walk } from "./walk.js";
+
+export const WINDOWS_IN_FLIGHT = 3;
+
+/** One of the passes over the rows that progress counts. */
+export interface Pass {
+  readonly index: number;
+  readonly count: number;
+}
+
+export type ChunkSink = (column: number, plan: ColumnPlan, chunk: ColumnChunk) => void;
+
+export class Reader {
+  readonly columns: Columns;
+  readonly notes: Notes;
+
+  constructor(
+    readonly context: ReadContext,
+    readonly parts: readonly Part[],
+  ) {
+    this.columns = new Columns(parts, context.settings);
+    this.notes = new Notes(parts, this.columns);
+  }
+
+  /** Only the last pass takes notes on rows. One without a number reports no progress. */
+  steps(pass?: Pass, limit = Number.POSITIVE_INFINITY): AsyncGenerator<Step, void> {
+    const { context, parts, notes } = this;
+    const { maxRows = limit, chunkBytes } = context.settings;
+    const isLast = pass && pass.index === pass.count - 1;
+    return walk(context, parts, {
+      mostRows: Math.min(limit, maxRows),
+      columns: this.columns.kept.length,
+      chunkBytes,
+      onPosition: pass && this.#progressOf(pass),
+      onBadRows: isLast ? notes.addBadRows.bind(notes) : undefined,
+      onLastRow: isLast ? notes.addLastRow.bind(notes, context) : undefined,
+    });
+  }
+
+  /** Works on several steps at once, while the next are scanned. The first error in the file wins. */
+  async forEach(
+    steps: AsyncGenerator<Step, void>,
+    work: (step: Step, stream: Stream) => Promise<void>,
+  ): Promise<void> {
+    await using running = new TaskWindow(WINDOWS_IN_FLIGHT);
+    let hasWorkFailed = false;
+    try {
+      for await (const step of steps) {
+        hasWorkFailed = true;
+        await running.add(this.workOn(step, work));
+        hasWorkFailed = false;
+      }
+    } finally {
+      if (!hasWorkFailed) await running.finish();
+    }
+  }
+
+  /** Gives the work a stream of its own, and disposes of the step's rows after it. */
+  async workOn<T>(step: Step, work: (step: Step, stream: Stream) => Promise<T>): Promise<T> {
+    using _rows = step.rows;
+    await using stream = this.context.runtime.stream();
+    return await atLine(step.origin.part.file, step.origin.start.line, work(step, stream));
+  }
+
+  /** Converts columns by their present plans, and learns from their values. */
+  async convert(
+    step: Step,
+    stream: Stream,
+    wanted: readonly number[],
+    sink?: ChunkSink,
+  ): Promise<void> {
+    if (wanted.length === 0) return;
+    const { context, columns } = this;
+    const { plans, kinds } = columns;
+    const request = { columns: wanted, plans, kinds, fieldOf: columns.fieldsIn(step.origin.part) };
+    using conversion = await convertColumns(context, stream, step.rows, request);
+    const suspects: number[] = [];
+    conversion.columns.forEach((column, index) => {
+      const plan = plans[column] as ColumnPlan;
+      const found = conversion.kindsAt(index);
+      if (found & plan.refused) suspects.push(column);
+      columns.learn(column, found);
+      sink?.(column, plan, conversion.chunkAt(index));
+    });
+    if (suspects.length > 0) throw await describeMisfit(context, stream, step, columns, suspects);
+  }
+
+  /** Learns from the values of text columns, which converting them does not look at. */
+  async watch(
+    step: Step,
+    stream: Stream,
+    watched: readonly number[],
+    takesNotes: boolean,
+  ): Promise<void> {
+    if (watched.length === 0) return;
+    using tally = await this.tally(step, stream, watched);
+    if (takesNotes) await this.notes.addTally(this.context, stream, step, watched, tally);
+  }
+
+  /** It learns from the values too. */
+  async tally({ origin, rows }: Step, stream: Stream, wanted: readonly number[]): Promise<Tally> {
+    const { context, columns } = this;
+    const { reading } = columns.planner.neutral;
+    const fieldOf = columns.fieldsIn(origin.part);
+    const tally = await tallyColumns(context, stream, rows, wanted, fieldOf, () => reading);
+    wanted.forEach((column, index) => void columns.learn(column, tally.kindsAt(index)));
+    return tally;
+  }
+
+  #progressOf({ index, count }: Pass): Walk["onPosition"] {
+    const { onProgress } = this.context.settings;
+    if (!onProgress) return undefined;
+    const sizeOf = ({ input }: Part): number => input.progressAt(0).totalBytes;
+    const sumOf = (parts: readonly Part[]): number =>
+      parts.reduce((sum, part) => sum + sizeOf(part), 0);
+    let [before, totalBytes] = [0, Number.POSITIVE_INFINITY];
+    return (part, position) => {
+      if (!Number.isFinite(totalBytes)) totalBytes = sumOf(this.parts);
+      const { doneBytes: inPart } = part.input.progressAt(position);
+      const done = before + inPart;
+      // A stream that was left early has no size.
+      if (!Number.isFinite(done)) return;
+      if (position === Number.POSITIVE_INFINITY) before = done;
+      const doneBytes = Math.floor((done + (index > 0 ? index * totalBytes : 0)) / count);
+      if (Number.isFinite(doneBytes)) onProgress({ doneBytes, totalBytes });
+    };
+  }
+}

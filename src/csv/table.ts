@@ -1,0 +1,61 @@
+import type { Runtime } from "../memory/runtime.js";
+import { disposeChunk } from "../table/chunks.js";
+import { Table } from "../table/table.js";
+import type { ColumnChunk, RecordBatch, Schema } from "../table/types.js";
+import type { Dialect } from "./options.js";
+import type { Reader } from "./reader.js";
+import type { ColumnPlan } from "./readings.js";
+import type { Part } from "./walk.js";
+
+/** A table, and how it was read. */
+export class CsvTable extends Table {
+  /** @internal */
+  constructor(
+    runtime: Runtime,
+    schema: Schema,
+    batches: readonly RecordBatch[],
+    /** Of a list of files, it is the first one's. */
+    readonly dialect: Dialect,
+    /** Why each column has its type, in the schema's order. */
+    readonly typeReasons: readonly string[],
+    /** What was skipped, guessed or left as text, in a line each. */
+    readonly notes: readonly string[],
+    /** How many rows `badRows: "skip"` left out. */
+    readonly skippedRows: number,
+  ) {
+    super(runtime, schema, batches);
+  }
+}
+
+export interface ConvertedRows {
+  readonly numRows: number;
+  /** By column. */
+  readonly chunks: readonly (ColumnChunk | undefined)[];
+}
+
+export function disposeChunks(chunks: ConvertedRows["chunks"]): void {
+  for (const chunk of chunks) if (chunk) disposeChunk(chunk);
+}
+
+/** Takes over the chunks. */
+export function tableOf(reader: Reader, converted: readonly ConvertedRows[]): CsvTable {
+  const { columns, notes, parts, context } = reader;
+  const { plans, names, kept } = columns;
+  const shown = kept.filter((column) => !columns.isSpare(column));
+  const spare = kept.filter((column) => columns.isSpare(column));
+  const isAll = shown.length === names.length && !context.settings.columns;
+  const batches = converted.map(({ numRows, chunks }) => {
+    for (const column of spare) disposeChunk(chunks[column] as ColumnChunk);
+    return { numRows, columns: (isAll ? chunks : shown.map((at) => chunks[at])) as ColumnChunk[] };
+  });
+  const planOf = (column: number): ColumnPlan => plans[column] as ColumnPlan;
+  return new CsvTable(
+    context.runtime,
+    shown.map((column) => ({ name: names[column] as string, type: planOf(column).type })),
+    batches,
+    (parts[0] as Part).dialect,
+    shown.map((column) => planOf(column).reason),
+    notes.list(),
+    notes.skippedRows,
+  );
+}

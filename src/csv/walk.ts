@@ -1,0 +1,156 @@
+// Goes through the rows of a read's files, a window at a time.
+import { Scope } from "../base/lifetime.js";
+import { NONE } from "../device/kernels/record.js";
+import type { Stream } from "../device/stream.js";
+import { changedError } from "../io/file-errors.js";
+import { SequentialSource } from "../io/sequential.js";
+import type { ByteSource } from "../io/source.js";
+import type { TextInput } from "../io/text-input.js";
+import type { ReadContext } from "./context.js";
+import { atLine } from "./faults.js";
+import type { Layout } from "./layout.js";
+import { locate, type Sighting } from "./locate.js";
+import { chunkBytesFor, defaultChunkBytes, mostBatchRows, SEQUENTIAL_CHUNK_BYTES } from "./plan.js";
+import { chooseRows, Rows } from "./rows.js";
+import { type Scanned, Scanner, type TextRange } from "./scanner.js";
+
+const CHUNKS_AHEAD = 4;
+
+/** One of a read's files. */
+export interface Part extends Layout {
+  readonly index: number;
+  readonly input: TextInput;
+}
+
+/** Where some rows are, which is enough to read them again. */
+export interface Origin extends TextRange {
+  readonly part: Part;
+  readonly firstRow: number;
+  readonly numRows: number;
+}
+
+/** Whoever gets one must dispose of its rows. */
+export interface Step {
+  readonly origin: Origin;
+  readonly rows: Rows;
+}
+
+export interface Walk {
+  readonly mostRows: number;
+  /** How many columns will be made of the rows. */
+  readonly columns: number;
+  readonly chunkBytes?: number;
+  /** The position is Infinity once the part is finished. */
+  readonly onPosition?: (part: Part, position: number) => void;
+  readonly onBadRows?: (part: Part, count: number, first: Sighting) => void;
+  readonly onLastRow?: (part: Part, stream: Stream, rows: Rows) => Promise<void>;
+}
+
+/** A fault is thrown after the rows before it, and so in file order. */
+export async function* walk(
+  context: ReadContext,
+  parts: readonly Part[],
+  plan: Walk,
+): AsyncGenerator<Step, void> {
+  let left = plan.mostRows;
+  for (const part of parts) {
+    if (left > 0) {
+      await using open = await part.input.open(context.signal);
+      try {
+        left -= yield* walkPart(context, part, open.source, { ...plan, mostRows: left });
+      } finally {
+        // A file that is being written to can look faulty, and then that is the thing to report.
+        await open.source.checkUnchanged();
+      }
+    }
+    plan.onPosition?.(part, Number.POSITIVE_INFINITY);
+  }
+}
+
+/** Returns the number of rows. */
+async function* walkPart(
+  context: ReadContext,
+  part: Part,
+  source: ByteSource,
+  plan: Walk,
+): AsyncGenerator<Step, number> {
+  const { runtime } = context;
+  const memoryLimit = runtime.pools.device.pool.settings.limitBytes;
+  const batchRows = mostBatchRows(plan.columns, memoryLimit);
+  const range = { start: part.start, end: source.size, ...chunksFor(context, part, source, plan) };
+  // Everything else waits for the scans, which can only run one after another.
+  await using stream = runtime.stream("urgent");
+  await using scanner = new Scanner(context, source, part.format, range);
+  using latest = new Scope();
+  let lastRows: Rows | undefined;
+  let count = 0;
+  while (!scanner.isDone && count < plan.mostRows) {
+    const at = <T>(work: Promise<T>): Promise<T> => atLine(part.file, scanner.place.line, work);
+    using scanned = await at(scanner.next(stream));
+    const chosen = await at(chooseRows(context, stream, scanned, plan.mostRows - count));
+    using rows = chosen.rows;
+    if (chosen.badRows > 0 && plan.onBadRows) {
+      const first = await at(sightRecord(context, stream, scanned, chosen.firstBadRecord));
+      plan.onBadRows(part, chosen.badRows, first);
+    }
+    const { start, end, fault } = scanned;
+    for (let firstRow = 0; firstRow < rows.count; firstRow += batchRows) {
+      const some = rows.slice(firstRow, batchRows);
+      yield { origin: { part, start, end, firstRow, numRows: some.count }, rows: some };
+    }
+    if (rows.count > 0 && plan.onLastRow) {
+      latest[Symbol.dispose]();
+      lastRows = latest.use(rows.slice(0, rows.count));
+    }
+    count += rows.count;
+    if (fault && count < plan.mostRows) throw fault;
+    if (!scanner.isDone) plan.onPosition?.(part, end);
+  }
+  if (lastRows)
+    await atLine(part.file, lastRows.scanned.start.line, plan.onLastRow?.(part, stream, lastRows));
+  return count;
+}
+
+function chunksFor(
+  { runtime }: ReadContext,
+  { rowBytes }: Part,
+  source: ByteSource,
+  { mostRows, chunkBytes: given }: Walk,
+): { chunkBytes: number; chunksAhead: number } {
+  const isSequential = source instanceof SequentialSource;
+  const forDevice = defaultChunkBytes({
+    isGpu: runtime.backend.kind === "cuda",
+    isResident: source.resident !== undefined,
+    threads: runtime.backend.workers.count,
+    memoryLimit: runtime.pools.device.pool.settings.limitBytes,
+  });
+  const usual = given ?? Math.min(forDevice, isSequential ? SEQUENTIAL_CHUNK_BYTES : forDevice);
+  const needed = chunkBytesFor(mostRows, rowBytes);
+  const chunksAhead = Math.min(Math.floor(needed / usual), isSequential ? 1 : CHUNKS_AHEAD);
+  return { chunkBytes: Math.min(usual, needed), chunksAhead };
+}
+
+async function sightRecord(
+  context: ReadContext,
+  stream: Stream,
+  scanned: Scanned,
+  record: number,
+): Promise<Sighting> {
+  using records = Rows.of(scanned, scanned.recordStarts.slice());
+  const cell = { row: record, column: NONE };
+  return (await locate(context, stream, records, [cell])).get(cell) as Sighting;
+}
+
+export async function rowsAgain(
+  context: ReadContext,
+  source: ByteSource,
+  { part, start, end, firstRow, numRows }: Origin,
+): Promise<Rows> {
+  const range = { start, end, chunkBytes: end - start.position, chunksAhead: 0 };
+  await using stream = context.runtime.stream();
+  await using scanner = new Scanner(context, source, part.format, range);
+  using scanned = await scanner.next(stream);
+  using rows = (await chooseRows(context, stream, scanned, firstRow + numRows)).rows;
+  if (rows.count < firstRow + numRows) throw changedError(part.file);
+  return rows.slice(firstRow, numRows);
+}
