@@ -39,7 +39,7 @@ const OTHER_KINDS = [
 
 export const valueOptions = fc
   .record({
-    nullValues: onceIn(6, oneOf([], ["-"], ["NA", "-999", "ø"], ["0", "true", "no value"])),
+    nullValues: onceIn(6, oneOf([], ["-"], ["NA", "-999", "ø"], ["7", "true", "no value"])),
     bools: onceIn(6, oneOf([["yes"], ["no"]], [["1"], ["0"]], [["Y", "sí"], undefined])),
     decimal: onceIn(6, oneOf(".", ",")),
     thousands: onceIn(6, oneOf(",", ".", "'", "_", " ", null)),

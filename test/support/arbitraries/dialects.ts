@@ -15,7 +15,8 @@ export const dialect = fc
     skipRows: oneOf(0, 0, 0, 1, 3),
     header: oneOf(true, true, true, false),
   })
-  .filter((options) => options.delimiter !== "whitespace" || options.escape === undefined);
+  .filter((options) => options.delimiter !== "whitespace" || options.escape === undefined)
+  .filter((options) => options.delimiter !== " " || !options.skipSpaces);
 
 function separatorsOf({ delimiter }) {
   return delimiter === "whitespace" ? " \t" : delimiter;

@@ -1,9 +1,8 @@
 // Reads a column as the type that the options give it.
-import { boolReading, styleNeededBy, styleOfLonePoints } from "./inferred.js";
+import { boolReading, styleNeededBy, styleShown } from "./inferred.js";
 import {
   float32Of,
   float64Of,
-  isLikeAddress,
   type Mark,
   type NumberStyle,
   numberStyles,
@@ -48,11 +47,11 @@ function plainInOpenStyle(
 ): NumberStyle["plainOf"] {
   const styles = numberStyles(options);
   const styleOf = (text: string): NumberStyle | undefined => {
-    if (isLikeAddress(text)) return undefined;
     const needed = styleNeededBy(text, styles);
     if (needed) return needed;
-    if (text.includes(".")) return styleOfLonePoints(styles, shown);
-    return !text.includes(",") || (isInteger && !shown.has(",")) ? styles[0] : undefined;
+    if (!/[.,]/.test(text)) return styles[0];
+    const isOpen = text.includes(",") && !isInteger && !shown.has(",");
+    return isOpen ? undefined : styleShown(styles, shown);
   };
   return (text) => styleOf(text)?.plainOf(text);
 }

@@ -119,8 +119,8 @@ export function styleNeededBy(
   return fitting.length === 1 && !isLikeAddress(text) ? fitting[0] : undefined;
 }
 
-/** The style of values like `1.234`, given the marks that the file's columns need. */
-export function styleOfLonePoints(
+/** The style that the file's columns need: a point if none needs any, and undefined if they differ. */
+export function styleShown(
   styles: readonly NumberStyle[],
   shown: ReadonlySet<Mark>,
 ): NumberStyle | undefined {
@@ -138,7 +138,7 @@ function columnStyle(
   const needed = texts.map((text) => styleNeededBy(text, styles)).find(Boolean);
   if (needed) return needed;
   if (texts.some((text) => text.includes(",") || isLikeAddress(text))) return undefined;
-  return texts.some((text) => text.includes(".")) ? styleOfLonePoints(styles, shown) : styles[0];
+  return texts.some((text) => text.includes(".")) ? styleShown(styles, shown) : styles[0];
 }
 
 /** The decimal mark without which these values would not be a number column. */

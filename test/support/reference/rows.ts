@@ -3,6 +3,7 @@ import { isUtf8 } from "node:buffer";
 import { givenTypeOf } from "./given.js";
 import type { ReferenceFault, ReferenceOptions } from "./options.js";
 import {
+  bareOf,
   type Dialect,
   dialectOf,
   goesOnAfterQuote,
@@ -11,9 +12,8 @@ import {
   linesIn,
   type RawRecord,
   recordAt,
-  textOf,
 } from "./records.js";
-import { decode, trim } from "./text.js";
+import { decode } from "./text.js";
 
 export interface Row {
   readonly fields: readonly string[];
@@ -74,6 +74,10 @@ function faultIn(
   return undefined;
 }
 
+export function nameOf(field: string, dialect: Dialect): string {
+  return decode(bareOf(field, dialect)).trim();
+}
+
 /** A name that the header has keeps its spelling, even if a generated one would come first. */
 function uniqueNames(typed: readonly string[]): string[] {
   const taken = new Set(typed);
@@ -97,10 +101,11 @@ function rowsOf(body: PlacedRecord[], names: string[], options: ReferenceOptions
   let skippedRows = 0;
   for (const [index, record] of body.slice(0, last + 1).entries()) {
     if (rows.length === maxRows) break;
+    if (index < first) continue;
     const { fields, line } = record;
     const laterFault = faultIn(record, dialect, isBinary);
     if (laterFault) return { rows, skippedRows, laterFault };
-    if (record.kind === "comment" || index < first) continue;
+    if (record.kind === "comment") continue;
     if (fields.length === 1 && isEmpty(fields)) {
       if (names.length === 1) rows.push({ fields: [""], line });
     } else if (
@@ -126,7 +131,7 @@ export function gridOf(bytes: Uint8Array, options: ReferenceOptions): Grid | Ref
   if (!top) return { fault: "empty", line: 1 };
   const fault = header ? faultIn(top, dialect, []) : undefined;
   if (fault) return fault;
-  const typed = top.fields.map((field) => (header ? decode(trim(textOf(field, dialect))) : ""));
+  const typed = top.fields.map((field) => (header ? nameOf(field, dialect) : ""));
   const names = uniqueNames(typed);
   const body = records.slice(header ? start + 1 : start);
   return { names, isNamed: typed.map(Boolean), ...rowsOf(body, names, options) };

@@ -1,8 +1,7 @@
 // Even with its dialect given, colfeed adapts to a few shapes of file that the reference does not know.
 import type { ReferenceOptions } from "./options.js";
-import { dialectOf, textOf } from "./records.js";
-import { hasContent, recordsOf } from "./rows.js";
-import { trim } from "./text.js";
+import { dialectOf } from "./records.js";
+import { hasContent, nameOf, recordsOf } from "./rows.js";
 
 /** True for row names, trailing separators, a `sep=` line and what may be UTF-16. */
 export function needsDetection(bytes: Uint8Array, options: ReferenceOptions): boolean {
@@ -10,6 +9,6 @@ export function needsDetection(bytes: Uint8Array, options: ReferenceOptions): bo
   if (!top) return false;
   if (top.fields[0]?.startsWith("sep=") || top.fields.join().includes("\0")) return true;
   if (options.header === false) return false;
-  const lastName = trim(textOf(top.fields.at(-1) as string, dialectOf(options)));
+  const lastName = nameOf(top.fields.at(-1) as string, dialectOf(options));
   return lastName === "" || (next !== undefined && next.fields.length !== top.fields.length);
 }
