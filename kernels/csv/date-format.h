@@ -70,7 +70,8 @@ INLINE Time readByFormat(const u8* start, u32 length, Spelling format, bool isMo
   if (format.meaning() == SPELLING_DATE_SHORT_YEAR) time.kinds |= KIND_SHORT_YEAR;
   if (format.meaning() != SPELLING_DATE && month != day) {
     bool fitsAsIs = isDate(year, month, day), fitsSwapped = isDate(year, day, month);
-    time.kinds |= !fitsSwapped ? KIND_DAY_FIRST : fitsAsIs ? KIND_EITHER_ORDER : KIND_MONTH_FIRST;
+    if (format.meaning() == SPELLING_DATE_EITHER_WAY)
+      time.kinds |= !fitsSwapped ? KIND_DAY_FIRST : fitsAsIs ? KIND_EITHER_ORDER : KIND_MONTH_FIRST;
     if (fitsSwapped && (isMonthFirst || !fitsAsIs)) month = parts.day, day = parts.month;
   }
   if (!isDate(year, month, day) || parts.hour > 23 || parts.minute > 59 || parts.second > 59)

@@ -24,6 +24,13 @@ INLINE Time midnightOf(i32 days) {
   return {KIND_DATE | KIND_UNZONED, 0, (i64)days * SECONDS_PER_DAY};
 }
 
+// The same as asDays(midnightOf(days)), in 32 bits.
+INLINE Value dayValue(i32 days) {
+  constexpr i32 MOST_DAYS = MOST_SECONDS / SECONDS_PER_DAY;
+  bool isOutside = days < -MOST_DAYS || days > MOST_DAYS;
+  return {midnightOf(0).kinds | (isOutside ? KIND_OUTSIDE_NANOS : 0), (u32)days};
+}
+
 // Takes YYYY-MM-DD, and gives its day since 1970.
 INLINE bool takeIsoDate(ByteReader& reader, i32& days) {
   if (reader.left < 10) return false;

@@ -18,6 +18,16 @@ INLINE bool isBlank(const u8* text, Field field) {
   return withoutSpaces(text, field).length() == 0;
 }
 
+INLINE Field insideQuotes(const u8* text, Field field, u32 quote) {
+  bool isQuoted = field.length() >= 2 && text[field.start] == quote && text[field.end - 1] == quote;
+  return {field.start + isQuoted, field.end - isQuoted};
+}
+
+// The field without the spaces and quotes around it.
+INLINE Field bare(const u8* text, Field field, u32 quote) {
+  return withoutSpaces(text, insideQuotes(text, withoutSpaces(text, field), quote));
+}
+
 // Where a field ends, in any dialect. `field` reaches up to its separator's mark.
 RARE u32 endBeforeSeparator(const u8* text, u32 textEnd, u32 spaces, Field field) {
   auto dropLast = [&](auto test) {

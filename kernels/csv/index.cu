@@ -8,12 +8,23 @@
 #include "quoting.h"
 #include "window.h"
 
-struct Span {
+struct alignas(16) Span {
   u32 effect, lineEnds, hasInvalidByte, hasQuotes;
   u32 fieldEnds[STATES], recordEnds[STATES];
-  u32 state, fieldEndsBefore, recordEndsBefore; // From csvCompose.
 };
-static_assert(sizeof(Span) == SPAN_BYTES, "the host allocates the spans");
+// What comes before a span.
+struct alignas(16) Start {
+  u32 state, fieldEnds, recordEnds;
+};
+static_assert(sizeof(Span) == SPAN_BYTES && sizeof(Start) == START_BYTES,
+              "the host allocates them");
+
+// In csvCompose each lane chains a run of neighbouring spans. Their slots are a block apart, so
+// that the lanes' loads coalesce. The host allocates whole blocks of slots.
+INLINE u32 runLength(u32 spanCount) { return (spanCount + BLOCK_SIZE - 1) / BLOCK_SIZE; }
+INLINE u32 slotOf(u32 span, u32 spanCount) {
+  return span % runLength(spanCount) * BLOCK_SIZE + span / runLength(spanCount);
+}
 
 // A plain dialect gets code of its own, which knows no escapes, spaces or comments.
 template <bool IS_PLAIN>
@@ -29,7 +40,7 @@ INLINE Span markSpan(Window window, u32 firstWord, u32 spanWords, Marks* marks) 
       span.hasInvalidByte |= hasInvalidByte(window.text, window, word, found.notAscii);
     Marks own = marks[word] = marksOf<IS_PLAIN>(window, word, found);
 
-    WarpWords<!IS_PLAIN> words(own, IS_PLAIN ? 0 : endsBeforeComments(window, word, own));
+    WarpWords<!IS_PLAIN> words(own, IS_PLAIN ? SpecialEnds{} : specialEndsOf(window, word, own));
     span.hasQuotes |= words.hasQuotes;
     u32 previousStart = STATES, fields = 0, records = 0;
 #pragma unroll
@@ -58,37 +69,59 @@ INLINE Span markSpan(Window window, u32 firstWord, u32 spanWords, Marks* marks) 
   return span;
 }
 
-// `spanWords` is a multiple of the warp size, and `marks` has room for whole spans.
-KERNEL(4)
-csvMark(const u8* text, Bounds bounds, Dialect dialect, u32 spanCount, u32 spanWords, Marks* marks,
-        Span* spans) {
-  Window window = {bounds, text, dialect};
+template <bool IS_PLAIN>
+INLINE void markSpans(Window window, u32 spanCount, u32 spanWords, Marks* marks, Span* spans) {
   forEachByWarp(spanCount, [&](u32 index) {
-    Span span = isPlain(dialect) ? markSpan<true>(window, index * spanWords, spanWords, marks)
-                                 : markSpan<false>(window, index * spanWords, spanWords, marks);
-    if (laneIndex() == 0) spans[index] = span;
+    Span span = markSpan<IS_PLAIN>(window, index * spanWords, spanWords, marks);
+    if (laneIndex() == 0) spans[slotOf(index, spanCount)] = span;
   });
 }
 
+// `spanWords` is a multiple of the warp size, and `marks` has room for whole spans.
+KERNEL(4)
+csvMarkPlain(const u8* text, Bounds bounds, Dialect dialect, u32 spanCount, u32 spanWords,
+             Marks* marks, Span* spans) {
+  markSpans<true>({bounds, text, dialect}, spanCount, spanWords, marks, spans);
+}
+
+KERNEL(2)
+csvMark(const u8* text, Bounds bounds, Dialect dialect, u32 spanCount, u32 spanWords, Marks* marks,
+        Span* spans) {
+  markSpans<false>({bounds, text, dialect}, spanCount, spanWords, marks, spans);
+}
+
 // Runs as one block.
-KERNEL(1) csvCompose(Span* spans, u32 spanCount, Summary* summary) {
-  RunningScan<Effect> effects;
-  RunningScan<Sum> fieldEnds, recordEnds;
-  u32 lineEnds = 0, hasInvalidByte = 0, hasQuotes = 0;
-  for (u32 round = 0; round < spanCount; round += BLOCK_SIZE) {
-    bool exists = round + laneInBlock() < spanCount;
-    Span& span = spans[exists ? round + laneInBlock() : 0];
-    u32 state = Effect::apply(effects.before(exists ? span.effect : Effect::IDENTITY), MAY_OPEN);
-    u32 fieldEndsBefore = fieldEnds.before(exists ? span.fieldEnds[state] : 0);
-    u32 recordEndsBefore = recordEnds.before(exists ? span.recordEnds[state] : 0);
-    if (!exists) continue;
-    span.state = state;
-    span.fieldEndsBefore = fieldEndsBefore;
-    span.recordEndsBefore = recordEndsBefore;
-    lineEnds += span.lineEnds;
-    hasInvalidByte |= span.hasInvalidByte;
-    hasQuotes |= span.hasQuotes;
+KERNEL(1)
+csvCompose(const Span* __restrict__ spans, u32 spanCount, Start* __restrict__ starts,
+           Summary* summary) {
+  u32 first = lesser(laneInBlock() * runLength(spanCount), spanCount);
+  u32 count = lesser(runLength(spanCount), spanCount - first);
+  u32 effect = Effect::IDENTITY, lineEnds = 0, hasInvalidByte = 0, hasQuotes = 0;
+#pragma unroll 6
+  for (u32 i = 0; i < count; i++) {
+    const Span& span = spans[i * BLOCK_SIZE + laneInBlock()];
+    effect = Effect::combine(effect, span.effect);
+    lineEnds += span.lineEnds, hasInvalidByte |= span.hasInvalidByte, hasQuotes |= span.hasQuotes;
   }
+  Scan effects = blockScan<Effect>(effect);
+
+  auto chain = [&](Start start, auto visit) {
+#pragma unroll 6
+    for (u32 i = 0; i < count; i++) {
+      u32 slot = i * BLOCK_SIZE + laneInBlock();
+      visit(slot, start);
+      const Span& span = spans[slot];
+      start = {Effect::apply(span.effect, start.state),
+               start.fieldEnds + span.fieldEnds[start.state],
+               start.recordEnds + span.recordEnds[start.state]};
+    }
+    return start;
+  };
+  u32 state = Effect::apply(effects.before, MAY_OPEN);
+  Start sums = chain({state}, [](u32, Start) {});
+  Scan fieldEnds = blockScan<Sum>(sums.fieldEnds), recordEnds = blockScan<Sum>(sums.recordEnds);
+  chain({state, fieldEnds.before, recordEnds.before},
+        [&](u32 slot, Start start) { starts[slot] = start; });
 
   Summary totals = {};
   totals.fields = fieldEnds.total - 1; // Less the imagined line end.
@@ -117,24 +150,24 @@ INLINE bool isTextAfterQuote(const u8* text, u32 end, const Marks* marks, u32 wo
 // Field i is text[fieldStarts[i], fieldStarts[i + 1] - 1), and record r holds the fields from
 // recordStarts[r] up to recordStarts[r + 1].
 KERNEL(4)
-csvIndex(const u8* text, Bounds bounds, Dialect dialect, const Marks* marks, const Span* spans,
-         u32 spanCount, u32 spanWords, u32* fieldStarts, u32* recordStarts, Summary* summary) {
+csvIndex(const u8* text, Bounds bounds, Dialect dialect, const Marks* marks,
+         const Start* spanStarts, u32 spanCount, u32 spanWords, u32* fieldStarts, u32* recordStarts,
+         Summary* summary) {
   Window window = {bounds, text, dialect};
   // Lanes find uneven numbers of ends; collecting them here makes the stores coalesce.
   SHARED u16 collected[WARPS_PER_BLOCK][WARP_SIZE * WORD_BYTES];
   u16* starts = collected[warpInBlock()];
 
   forEachByWarp(spanCount, [&](u32 index) {
-    u32 state = spans[index].state;
-    u32 field = spans[index].fieldEndsBefore, record = spans[index].recordEndsBefore;
+    Start start = spanStarts[slotOf(index, spanCount)];
+    u32 state = start.state, field = start.fieldEnds, record = start.recordEnds;
     bool hasTextAfterQuote = false;
     for (u32 step = 0; step < spanWords; step += WARP_SIZE) {
       u32 firstWord = index * spanWords + step, word = firstWord + laneIndex();
       Marks own = marks[word];
-      ParsedWord parsed =
-          dialect.comment == NONE
-              ? WarpWords<false>(own, 0).parse(state)
-              : WarpWords<true>(own, endsBeforeComments(window, word, own)).parse(state);
+      ParsedWord parsed = !hasSpecialEnds(dialect)
+                              ? WarpWords<false>(own, {}).parse(state)
+                              : WarpWords<true>(own, specialEndsOf(window, word, own)).parse(state);
       hasTextAfterQuote |=
           isTextAfterQuote(text, bounds.end, marks, word, own, parsed.closingQuotes);
       u64 fieldEnds = parsed.fieldEnds, recordEnds = fieldEnds & own.lineEnds();

@@ -13,6 +13,11 @@ struct alignas(16) Marks {
   INLINE u64 lineEnds() const { return quotesAndLineEnds & ends; }
 };
 
+// Line ends whose meaning depends on the state in which they are met.
+struct SpecialEnds {
+  u64 beforeComments, escaped;
+};
+
 // The bits of a word that stand for positions before `position`.
 INLINE u64 bitsBefore(u32 word, u32 position) {
   i32 count = position - word * WORD_BYTES;

@@ -106,7 +106,8 @@ INLINE Numeral readGroupedNumeral(const u8* start, u32 length, bool hasDecimalCo
   numeral.power = -(i32)numeral.digits.append(reader);
   if (!mark || size != 3 || reader.left > 0) return numeral;
 
-  numeral.kinds = KIND_NUMBER;
+  bool isPhone = sign == '+' && numeral.isWhole && numeral.wholeDigits >= PHONE_DIGITS;
+  numeral.kinds = isPhone ? KIND_CODE : KIND_NUMBER;
   if (!numeral.isWhole) numeral.kinds |= KIND_FRACTION | needsMark(hasDecimalComma);
   else if (mark != decimalMark(!hasDecimalComma)) return numeral;
   else if (groups == 2) numeral.kinds |= markOrGroup(!hasDecimalComma);

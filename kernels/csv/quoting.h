@@ -8,7 +8,7 @@
 //
 // MAY_OPEN holds at the start of a field and after a closing quote, where a second quote reopens
 // the field: that is how "" escapes a quote. A line end outside quotes leads to COMMENT if the
-// comment character follows it.
+// comment character follows it. An escaped line end is "other", except in a comment.
 #pragma once
 #include "../collectives.h"
 #include "marks.h"
@@ -34,54 +34,58 @@ struct ParsedWord {
 };
 
 // Every quote toggles, but for those in a comment or in the middle of an unquoted field, as in
-// `3" pipe`. Dropping the first such stray corrects the parity up to the next.
-template <bool HAS_COMMENTS>
-INLINE ParsedWord parseWord(Marks marks, u64 beforeComments, u32 state) {
-  auto commentsOutside = [&](u64 quoted) -> u64 {
-    if (!HAS_COMMENTS) return 0;
-    // A carry runs from each start to the end of its line.
-    u64 inLine = ~marks.lineEnds(), starts = (beforeComments & ~quoted) << 1 | (state == COMMENT);
-    return ((inLine + starts) ^ inLine) & inLine;
-  };
-  u64 toggles = marks.quotes();
+// `3" pipe`. Such strays, and escaped line ends outside comments, are dropped from the first on:
+// each corrects what is known up to the next.
+template <bool HAS_SPECIAL>
+INLINE ParsedWord parseWord(Marks marks, SpecialEnds special, u32 state) {
+  u64 toggles = marks.quotes(), ends = marks.ends;
   u64 atStart = state == QUOTED ? ~0ull : 0;
-  u64 quoted = atStart;
-  while (toggles) {
+  u64 quoted = atStart, comments = 0;
+  while (toggles || HAS_SPECIAL) {
     u64 parity = runningParity(toggles) ^ atStart;
-    u64 mayOpen = (marks.ends | toggles) << 1 | (state == MAY_OPEN);
-    u64 strays = toggles & ((parity & ~mayOpen) | commentsOutside(parity));
+    u64 mayOpen = (ends | toggles) << 1 | (state == MAY_OPEN);
+    u64 strays = toggles & parity & ~mayOpen;
+    if (HAS_SPECIAL) {
+      // A carry runs from each comment's start to the end of its line.
+      u64 inLine = ~(marks.lineEnds() & ends);
+      u64 starts = (special.beforeComments & ends & ~parity) << 1 | (state == COMMENT);
+      u64 commentsAndEnds = (inLine + starts) ^ inLine;
+      comments = commentsAndEnds & inLine;
+      strays |= (toggles & comments) | (special.escaped & ends & ~commentsAndEnds);
+    }
     if (!strays) {
       quoted = parity;
       break;
     }
-    toggles ^= strays & (0 - strays);
+    toggles &= ~(strays & (0 - strays));
+    if (HAS_SPECIAL) ends &= ~(strays & (0 - strays));
   }
-  u64 comments = commentsOutside(quoted);
-  u32 after = quoted >> 63                                        ? QUOTED
-              : HAS_COMMENTS && (comments | beforeComments) >> 63 ? COMMENT
-              : (marks.ends | toggles) >> 63                      ? MAY_OPEN
-                                                                  : UNQUOTED;
-  return {marks.ends & ~quoted & ~comments, toggles & ~quoted, after};
+  bool endsInComment = HAS_SPECIAL && (comments | (special.beforeComments & ends)) >> 63;
+  u32 after = quoted >> 63             ? QUOTED
+              : endsInComment          ? COMMENT
+              : (ends | toggles) >> 63 ? MAY_OPEN
+                                       : UNQUOTED;
+  return {ends & ~quoted & ~comments, toggles & ~quoted, after};
 }
 
 // The state in which each lane's word starts, from the effects of the words before it.
-template <bool HAS_COMMENTS>
-RARE u32 exactStartState(Marks marks, u64 beforeComments, u32 warpState) {
+template <bool HAS_SPECIAL>
+RARE u32 exactStartState(Marks marks, SpecialEnds special, u32 warpState) {
   u32 effect = 0;
-  for (u32 state = 0; state < (HAS_COMMENTS ? STATES : COMMENT); state++)
-    effect |= parseWord<HAS_COMMENTS>(marks, beforeComments, state).stateAfter << 2 * state;
+  for (u32 state = 0; state < (HAS_SPECIAL ? STATES : COMMENT); state++)
+    effect |= parseWord<HAS_SPECIAL>(marks, special, state).stateAfter << 2 * state;
   return Effect::apply(warpScan<Effect>(effect).before, warpState);
 }
 
 // One word a lane, consecutive across the warp.
-template <bool HAS_COMMENTS> struct WarpWords {
+template <bool HAS_SPECIAL> struct WarpWords {
   Marks marks;
-  u64 beforeComments; // The line ends that the comment character follows.
+  SpecialEnds special;
   bool hasQuotes;
   u32 oddLanes, mayOpenLanes;
 
-  INLINE WarpWords(Marks own, u64 beforeComments)
-      : marks(own), beforeComments(beforeComments), hasQuotes(warpBallot(own.quotes() != 0)),
+  INLINE WarpWords(Marks own, SpecialEnds special)
+      : marks(own), special(special), hasQuotes(warpBallot(own.quotes() != 0)),
         oddLanes(WARP_SIZE > 1 && hasQuotes ? warpBallot(countBits(own.quotes()) % 2) : 0),
         mayOpenLanes(warpBallot(own.all() >> 63)) {}
 
@@ -93,12 +97,12 @@ template <bool HAS_COMMENTS> struct WarpWords {
     bool isQuoted = (countBits(oddLanes & ((1u << lane) - 1)) + (state == QUOTED)) % 2;
     bool mayOpen = mayOpenLanes << 1 >> lane & 1;
     u32 predicted = lane == 0 ? state : isQuoted ? QUOTED : mayOpen ? MAY_OPEN : UNQUOTED;
-    ParsedWord parsed = parseWord<HAS_COMMENTS>(marks, beforeComments, predicted);
-    if (WARP_SIZE > 1 && (hasQuotes || HAS_COMMENTS)) {
+    ParsedWord parsed = parseWord<HAS_SPECIAL>(marks, special, predicted);
+    if (WARP_SIZE > 1 && (hasQuotes || HAS_SPECIAL)) {
       u32 arrived = shuffle(parsed.stateAfter, (lane - 1) % WARP_SIZE);
       if (warpBallot(lane > 0 && arrived != predicted)) {
-        u32 exact = exactStartState<HAS_COMMENTS>(marks, beforeComments, state);
-        parsed = parseWord<HAS_COMMENTS>(marks, beforeComments, exact);
+        u32 exact = exactStartState<HAS_SPECIAL>(marks, special, state);
+        parsed = parseWord<HAS_SPECIAL>(marks, special, exact);
       }
     }
     state = shuffle(parsed.stateAfter, WARP_SIZE - 1);

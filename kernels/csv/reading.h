@@ -46,14 +46,6 @@ INLINE Value timeAs(Time time, Reading reading) {
   return suits ? asTicks(time, reading.scale) : unfit(asTicks(time, 0).kinds);
 }
 
-// The field without the spaces and quotes around it.
-INLINE Field bare(const u8* text, Field field, u32 quote) {
-  field = withoutSpaces(text, field);
-  if (field.length() < 2 || text[field.start] != quote || text[field.end - 1] != quote)
-    return field;
-  return withoutSpaces(text, {field.start + 1, field.end - 1});
-}
-
 RARE bool spellsNull(const u8* text, Field field, u32 quote, const u8* spellings) {
   field = bare(text, field, quote);
   return lookUp(text + field.start, field.length(), spellings).meaning() == SPELLING_NULL;
@@ -95,39 +87,4 @@ RARE Value readAnyValue(const u8* text, Field field, u32 quote, Reading reading,
   time = readDuration(start, length);
   if (!time.kinds) time = readBareClock(start, length);
   return time.kinds ? timeAs(time, reading) : textValue();
-}
-
-// Reads the usual spelling of one type, or else gives PLAIN_TEXT.
-template <u32 TARGET> INLINE Value readUsualValue(const u8* start, u32 length, Reading reading) {
-  if (TARGET == TARGET_BOOL) return readBool(start, length);
-  if (TARGET == TARGET_DURATION) {
-    Time time = readDuration(start, length);
-    return time.kinds ? asTicks(time, reading.scale) : textValue();
-  }
-  if (TARGET == TARGET_DATE || TARGET == TARGET_TIMESTAMP) {
-    ByteReader reader(start, length);
-    i32 days;
-    if (!takeIsoDate(reader, days)) return textValue();
-    if (TARGET == TARGET_DATE)
-      return reader.left > 0 ? textValue() : Value{asTicks(midnightOf(days), 0).kinds, (u64)days};
-    Time time = withTimeOfDay(reader, midnightOf(days));
-    return time.kinds ? asTicks(time, reading.scale) : textValue();
-  }
-
-  Numeral numeral = readNumeral(start, length, reading.hasDecimalComma);
-  if (!numeral.kinds) return textValue();
-  if (TARGET == TARGET_WHOLE)
-    return numeral.isWhole && fits64Bits(numeral) ? asWhole(numeral) : textValue();
-  if (TARGET == TARGET_SCALED) return asScaled(numeral, reading);
-  return TARGET == TARGET_FLOAT32 ? asFloat32(numeral) : asFloat64(numeral);
-}
-
-template <u32 TARGET>
-INLINE Value readValue(const Fields& fields, Field field, Reading reading, const u8* spellings) {
-  if (field.length() == 0) return {};
-  if (!reading.isCustom) {
-    Value value = readUsualValue<TARGET>(fields.text + field.start, field.length(), reading);
-    if (value.kinds != PLAIN_TEXT) return value;
-  }
-  return readAnyValue(fields.text, field, fields.dialect.quote, reading, spellings);
 }

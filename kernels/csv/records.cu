@@ -4,20 +4,40 @@
 #include "quoting.h"
 #include "record.h"
 
+// The first or last filled record of a range, or NONE. It is nearly always at the range's edge, so
+// the text of the others is not read.
+INLINE u32 findFilled(const Records& records, Range range, bool isLast) {
+  for (u32 done = 0; done < range.past - range.first; done += WARP_SIZE) {
+    auto recordAt = [&](u32 step) { return isLast ? range.past - 1 - step : range.first + step; };
+    u32 step = done + laneIndex();
+    bool isFilled = step < range.past - range.first && records.roleOf(recordAt(step)).isFilled;
+    if (u32 lanes = warpBallot(isFilled)) return recordAt(done + trailingZeros(lanes));
+  }
+  return NONE;
+}
+
 KERNEL(4)
 csvCheckRecords(const u8* text, Bounds bounds, Dialect dialect, const u32* fieldStarts,
                 const u32* recordStarts, u32 width, u32 badRows, u32* rowsPerBlock,
                 Summary* summary) {
   Records records = {{{bounds, text, dialect}, fieldStarts}, recordStarts, width, badRows};
-  u32 rows = 0, firstFilled = NONE, pastFilled = 0, firstUneven = NONE;
-  u32 raggedAt = NONE, tooWideAt = NONE;
+  if (warpInBlock() == 0) {
+    u32 first = findFilled(records, blockShare(summary->records), false);
+    u32 last = first == NONE ? NONE : findFilled(records, blockShare(summary->records), true);
+    if (first != NONE && laneIndex() == 0) {
+      atomicMinTo(&summary->firstFilled, first);
+      atomicMaxTo(&summary->pastFilled, last + 1);
+    }
+  }
+
+  u32 rows = 0, firstUneven = NONE, raggedAt = NONE, tooWideAt = NONE;
   forEachByLane(summary->records, [&](u32 record) {
-    Role role = records.roleOf(record);
+    u32 count = records.fieldCount(record);
+    if (count > MAX_COLUMNS) tooWideAt = lesser(tooWideAt, records.position(record));
+    bool isSurelyRow = count == width && dialect.comment == NONE;
+    Role role = isSurelyRow ? Role{false, true} : records.roleOf(record);
     rows += role.isRow;
-    if (role.isFilled) firstFilled = lesser(firstFilled, record), pastFilled = record + 1;
-    if (records.fieldCount(record) > MAX_COLUMNS)
-      tooWideAt = lesser(tooWideAt, records.position(record));
-    if (role.isRow && records.fieldCount(record) == width) return;
+    if (role.isRow && count == width) return;
     firstUneven = lesser(firstUneven, record);
     // Placed at its end, a ragged record yields to a fault inside it, which is the likelier cause.
     if (role.isBad && badRows != BAD_ROWS_SKIP)
@@ -26,14 +46,8 @@ csvCheckRecords(const u8* text, Bounds bounds, Dialect dialect, const u32* field
   if (firstUneven != NONE) atomicMinTo(&summary->firstUneven, firstUneven);
   if (raggedAt != NONE) atomicMinTo(&summary->raggedAt, raggedAt);
   if (tooWideAt != NONE) atomicMinTo(&summary->tooWideAt, tooWideAt);
-
   rows = blockReduce<Sum>(rows);
-  firstFilled = blockReduce<Least>(firstFilled);
-  pastFilled = blockReduce<Greatest>(pastFilled);
-  if (laneInBlock() != 0) return;
-  rowsPerBlock[blockIndex()] = rows;
-  atomicMinTo(&summary->firstFilled, firstFilled);
-  atomicMaxTo(&summary->pastFilled, pastFilled);
+  if (laneInBlock() == 0) rowsPerBlock[blockIndex()] = rows;
 }
 
 // A field that spans lines and goes on after its closing quote is a forgotten quote that has

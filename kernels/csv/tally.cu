@@ -1,20 +1,19 @@
 // Looks at values without converting them, for guesses, notes and errors.
 #pragma once
 #include "reading.h"
+#include "task.h"
 
-// Tasks are those of csvConvert.
 KERNEL(2)
 csvTally(const u8* text, Bounds bounds, Dialect dialect, const u32* fieldStarts,
          const u32* rowStarts, const u32* rowEnds, u32 width, u32 rowCount, const u8* spellings,
          u32 taskRows, TallyJob* jobs, u32 jobCount) {
   Rows rows = {{{bounds, text, dialect}, fieldStarts}, rowStarts, rowEnds, width};
-  u32 groups = (rowCount + taskRows - 1) / taskRows;
-  forEachByWarp(groups * jobCount, [&](u32 task) {
-    TallyJob& job = jobs[task % jobCount];
+  forEachTask(rowCount, taskRows, jobCount, [&](Task task) {
+    TallyJob& job = jobs[task.index];
     Reading reading = bitCast<Reading>(job.reading);
-    u32 first = task / jobCount * taskRows, past = lesser(first + taskRows, rowCount);
+    u32 past = task.range.past;
     u32 seen = 0, counts[COUNTED_KINDS] = {};
-    for (; first < past; first += WARP_SIZE) {
+    for (u32 first = task.range.first; first < past; first += WARP_SIZE) {
       u32 row = first + laneIndex(), kinds = 0;
       if (Field field = row < past ? rows.cell(row, job.column) : Field{}; field.length() > 0)
         kinds = readAnyValue(text, field, dialect.quote, reading, spellings).kinds;
@@ -40,7 +39,7 @@ csvTally(const u8* text, Bounds bounds, Dialect dialect, const u32* fieldStarts,
 // then `rowStarts` lists the records.
 KERNEL(4)
 csvLocate(const u8* text, Bounds bounds, Dialect dialect, const u32* fieldStarts,
-          const u32* rowStarts, Landmark* landmarks, u32 count) {
+          const u32* rowStarts, Landmark* landmarks, u32 count, u32 countsLines) {
   Fields fields = {{bounds, text, dialect}, fieldStarts};
   auto fieldOf = [&](const Landmark& landmark) -> Field {
     u32 first = rowStarts[landmark.row];
@@ -51,6 +50,7 @@ csvLocate(const u8* text, Bounds bounds, Dialect dialect, const u32* fieldStarts
     Landmark& own = landmarks[index];
     Field field = fieldOf(own);
     u32 start = index > 0 ? fieldOf(landmarks[index - 1]).start : bounds.begin;
+    if (!countsLines) start = field.start;
     u32 lineEnds =
         warpReduce<Sum>(countLineEnds(fields, start, field.start, laneIndex(), WARP_SIZE));
     u32 length = lesser(field.length(), EXCERPT_BYTES);

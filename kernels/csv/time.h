@@ -3,6 +3,9 @@
 #include "words.h"
 
 constexpr u32 SECONDS_PER_DAY = 86400;
+// What 64 bits of nanoseconds reach.
+constexpr i64 MOST_SECONDS = 9223372036;
+constexpr u32 MOST_NANOS = 854775807;
 
 // A time since 1970, or a duration.
 struct Time {
@@ -105,8 +108,6 @@ INLINE Time readBareClock(const u8* start, u32 length) {
 }
 
 INLINE bool fitsNanoseconds(Time time) {
-  constexpr i64 MOST_SECONDS = 9223372036;
-  constexpr u32 MOST_NANOS = 854775807;
   // -2^63 mirrors 2^63 - 1.
   if (time.seconds < 0) time = {0, 999999999 - time.nanos, ~time.seconds};
   return time.seconds < MOST_SECONDS + (time.nanos <= MOST_NANOS);

@@ -17,8 +17,8 @@ struct Window : Bounds {
   INLINE u32 ahead(u32 position) const { return position < end + !isLast ? text[position] : NONE; }
 };
 
-INLINE bool isPlain(Dialect dialect) {
-  return dialect.escape == NONE && dialect.comment == NONE && dialect.spaces == SPACES_KEPT;
+INLINE bool hasSpecialEnds(Dialect dialect) {
+  return dialect.escape != NONE || dialect.comment != NONE;
 }
 
 INLINE bool isSpace(u32 byte) { return byte == ' ' || byte == '\t'; }
@@ -77,30 +77,22 @@ INLINE u32 countLineEnds(Window window, u32 start, u32 past, u32 lane, u32 lanes
   return count;
 }
 
-INLINE bool endsCommentLine(Window window, u32 end) {
-  u32 start = end;
-  while (start > window.begin && !isLineEnd(window.text[start - 1])) start--;
-  while (isPadding(window.dialect, window.text[start])) start++;
-  return window.text[start] == window.dialect.comment;
-}
-
 // Whether an odd number of escape characters come before the byte, or before its CRLF.
 INLINE bool isEscaped(Window window, u32 position) {
   const u8* text = window.text;
   if (position <= window.begin || position >= window.end) return false;
   u32 past = position - (text[position] == '\n' && text[position - 1] == '\r'), first = past;
   while (first > window.begin && text[first - 1] == window.dialect.escape) first--;
-  if ((past - first) % 2 == 0) return false;
-  // An escape character must not make a comment swallow the next row.
-  return window.dialect.comment == NONE || !isLineEnd(text[past]) || !endsCommentLine(window, past);
+  return (past - first) % 2;
 }
 
+// Line ends keep their marks, since an escaped one still ends a comment.
 INLINE void dropEscaped(Window window, u32 word, Findings& found) {
-  u64 escaped = 0, mayBeEscaped = found.escapes << 1 | found.escapes << 2 | 3;
-  u64 left = (found.delimiters | found.quotes | found.lineEnds) & mayBeEscaped;
+  u64 escaped = 0, mayBeEscaped = found.escapes << 1 | 1;
+  u64 left = (found.delimiters | found.quotes) & mayBeEscaped;
   for (; left; left = withoutLowestBit(left))
     if (isEscaped(window, word * WORD_BYTES + trailingZeros(left))) escaped |= left & (0 - left);
-  found.delimiters &= ~escaped, found.quotes &= ~escaped, found.lineEnds &= ~escaped;
+  found.delimiters &= ~escaped, found.quotes &= ~escaped;
 }
 
 // Moves each separator's mark to the last of the spaces after it.
@@ -117,7 +109,7 @@ INLINE void takePadding(Window window, u32 word, Findings& found) {
     while (before >= window.begin && isPadding(dialect, window.text[before])) before--;
     u32 separator = before < window.begin ? '\n' : window.text[before];
     u32 next = window.ahead(last + 1);
-    if (dialect.escape != NONE && isEscaped(window, before)) continue;
+    if (dialect.escape != NONE && !isLineEnd(separator) && isEscaped(window, before)) continue;
     if (isLineEnd(separator)) found.lineEnds |= left & (0 - left);
     else if (dialect.spaces == SPACES_DELIMIT ? next != NONE && !isLineEnd(next) && !isSpace(next)
                                               : separator == dialect.delimiter)
@@ -131,12 +123,17 @@ template <bool IS_PLAIN> INLINE Marks marksOf(Window window, u32 word, Findings 
   return {found.delimiters | found.lineEnds, found.quotes | found.lineEnds};
 }
 
-INLINE u64 endsBeforeComments(Window window, u32 word, Marks marks) {
-  u64 found = 0, left = window.dialect.comment == NONE ? 0 : marks.lineEnds();
-  for (; left; left = withoutLowestBit(left))
-    if (window.ahead(word * WORD_BYTES + trailingZeros(left) + 1) == window.dialect.comment)
-      found |= left & (0 - left);
-  return found;
+INLINE SpecialEnds specialEndsOf(Window window, u32 word, Marks marks) {
+  SpecialEnds special = {};
+  u64 left = hasSpecialEnds(window.dialect) ? marks.lineEnds() : 0;
+  for (; left; left = withoutLowestBit(left)) {
+    u32 at = word * WORD_BYTES + trailingZeros(left), next = window.ahead(at + 1);
+    if (next != NONE && next == window.dialect.comment) special.beforeComments |= left & (0 - left);
+    if (window.dialect.escape == NONE || at >= window.end) continue;
+    while (at >= window.begin && isPadding(window.dialect, window.text[at])) at--;
+    if (isEscaped(window, at)) special.escaped |= left & (0 - left);
+  }
+  return special;
 }
 
 // Whether one of a word's non-ASCII bytes is in no well-formed character.

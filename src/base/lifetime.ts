@@ -70,3 +70,24 @@ export class TaskWindow implements AsyncDisposable {
     await Promise.allSettled(this.#running);
   }
 }
+
+/**
+ * Asks for each item while the caller still works on the one before. If the caller leaves early, it
+ * waits for that item and disposes of what it holds.
+ */
+export async function* oneAhead<T>(
+  items: AsyncIterator<T>,
+  heldBy: (item: T) => Disposable,
+): AsyncGenerator<T, void> {
+  let next = items.next();
+  try {
+    for (let result = await next; !result.done; result = await next) {
+      next = deferFailure(items.next());
+      yield result.value;
+    }
+  } finally {
+    const [unused] = await Promise.allSettled([next, items.return?.()]);
+    if (unused.status === "fulfilled" && !unused.value.done)
+      heldBy(unused.value.value)[Symbol.dispose]();
+  }
+}

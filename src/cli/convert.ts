@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { deferFailure } from "../base/lifetime.js";
+import { oneAhead } from "../base/lifetime.js";
 import type { CsvBatches } from "../csv/batches.js";
 import type { Output } from "../io/output.js";
 import type { IpcFormat } from "../table/ipc.js";
@@ -41,18 +41,13 @@ async function* convertCsv(input: TableInput, format: IpcFormat, signal: AbortSi
   {
     using bar = await progressBar();
     await using batches = input.batches({ signal, onProgress: bar?.update });
-    yield* encodeArrow(oneAhead(batches), format, signal);
+    yield* encodeArrow(inTurn(batches), format, signal);
     ({ notes } = batches);
   }
   notes.forEach(note);
 }
 
 /** Reads the next batch while one is being written, and then disposes of that. */
-async function* oneAhead(batches: CsvBatches): AsyncGenerator<Table, void> {
-  for (let next = batches.next(); ; ) {
-    using batch = (await next).value;
-    if (!batch) return;
-    next = deferFailure(batches.next());
-    yield batch;
-  }
+async function* inTurn(batches: CsvBatches): AsyncGenerator<Table, void> {
+  for await (using batch of oneAhead(batches, (unwritten) => unwritten)) yield batch;
 }

@@ -1,15 +1,17 @@
 // Reads CSV a record batch at a time, with one schema for all.
 import { addAbortListener, setMaxListeners } from "node:events";
 import pLimit from "p-limit";
+import { Scope } from "../base/lifetime.js";
 import type { Stream } from "../device/stream.js";
 import type { CallOptions, Work } from "../memory/calls.js";
 import type { Access } from "../memory/ordering.js";
 import type { Runtime } from "../memory/runtime.js";
-import type { ColumnChunk } from "../table/types.js";
 import { type CsvInput, ReadCall } from "./call.js";
+import { ConvertedRows } from "./converted.js";
 import type { CsvOptions } from "./options.js";
 import type { Pass, Reader } from "./reader.js";
-import { type CsvTable, disposeChunks, tableOf } from "./table.js";
+import { survey } from "./survey.js";
+import { type CsvTable, tableOf } from "./table.js";
 import type { Step } from "./walk.js";
 
 /** How many rows of a stream decide its types. */
@@ -112,6 +114,7 @@ export class CsvBatches implements AsyncIterableIterator<CsvTable>, AsyncDisposa
   async *#read(runtime: Runtime): AsyncGenerator<CsvTable, void> {
     const reader = await this.#call.start(runtime, this.#stop.signal);
     this.#reader = reader;
+    await survey(reader);
     const pass = await fixTypes(reader, this.keepsStreams);
     let isEmpty = true;
     for await (const step of reader.steps(pass)) {
@@ -133,7 +136,7 @@ async function fixTypes(reader: Reader, keepsStreams: boolean): Promise<Pass> {
       : reader.steps(undefined, STREAM_ROWS);
     await reader.forEach(steps, async (step, stream) => {
       const typed = columns.kept.filter((column) => !columns.plans[column]?.isText);
-      const watched = columns.kept.filter((column) => columns.isWatched(column));
+      const watched = columns.watched;
       await reader.convert(step, stream, typed);
       await reader.watch(step, stream, watched, false);
     });
@@ -145,16 +148,10 @@ async function fixTypes(reader: Reader, keepsStreams: boolean): Promise<Pass> {
 
 async function convertBatch(reader: Reader, step: Step, stream: Stream): Promise<CsvTable> {
   const { columns } = reader;
-  const chunks = new Array<ColumnChunk | undefined>(columns.names.length);
-  try {
-    await reader.convert(step, stream, columns.kept, (column, _plan, chunk) => {
-      chunks[column] = chunk;
-    });
-    const watched = columns.kept.filter((column) => columns.isWatched(column));
-    await reader.watch(step, stream, watched, true);
-  } catch (error) {
-    disposeChunks(chunks);
-    throw error;
-  }
-  return tableOf(reader, [{ numRows: step.origin.numRows, chunks }]);
+  using scope = new Scope();
+  const converted = scope.use(new ConvertedRows(step.origin.numRows));
+  await reader.convert(step, stream, columns.kept, converted);
+  await reader.watch(step, stream, columns.watched, true);
+  scope.move();
+  return tableOf(reader, [converted]);
 }

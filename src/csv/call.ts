@@ -1,4 +1,4 @@
-// Sets up one read, from a caller's arguments to a reader that has seen the first rows.
+// Sets up one read, from a caller's arguments to a reader that knows the columns.
 import { Readable } from "node:stream";
 import { UsageError } from "../base/errors.js";
 import { Scope } from "../base/lifetime.js";
@@ -15,7 +15,6 @@ import { layOut } from "./layout.js";
 import { type CsvOptions, checkOptions, type Settings } from "./options.js";
 import { Reader } from "./reader.js";
 import { encodeSpellings } from "./spellings.js";
-import { survey } from "./survey.js";
 import type { Part } from "./walk.js";
 
 /** A file's path or URL, its bytes, a buffer that holds them, or a stream of them. */
@@ -87,9 +86,7 @@ export class ReadCall implements AsyncDisposable {
       parts.push({ ...layout, index, input });
     }
     await sent.done;
-    const reader = new Reader(context, parts);
-    await survey(reader);
-    return reader;
+    return new Reader(context, parts);
   }
 
   async [Symbol.asyncDispose](): Promise<void> {

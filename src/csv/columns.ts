@@ -22,8 +22,10 @@ export class Columns {
   readonly #given: (DataType | undefined)[];
   /** For each file, the column of each of its fields, unless they are the same. */
   readonly #columnsOfParts: (readonly number[] | undefined)[];
+  readonly #fieldsOfParts: ReadonlyMap<number, number>[] = [];
   #first = { kinds: new Int32Array(), shown: 0 };
   #plans: readonly ColumnPlan[] | undefined;
+  #watched: { plans: readonly ColumnPlan[]; columns: readonly number[] } | undefined;
   #kindsWhenFixed: Int32Array | undefined;
 
   constructor(
@@ -60,7 +62,9 @@ export class Columns {
   fieldsIn(part: Part): (column: number) => number {
     const columns = this.#columnsOfParts[part.index];
     if (!columns) return (column) => column;
-    const fields = new Map(columns.map((column, field) => [column, field]));
+    const fields =
+      this.#fieldsOfParts[part.index] ?? new Map(columns.map((column, field) => [column, field]));
+    this.#fieldsOfParts[part.index] = fields;
     return (column) => fields.get(column) ?? NONE;
   }
 
@@ -75,13 +79,18 @@ export class Columns {
 
   /** Whether the column is left out of the table, for lack of a name and of values. */
   isSpare(column: number): boolean {
-    return this.plans[column]?.reason === this.planner.spare.reason;
+    return this.plans[column]?.isSpare === true;
   }
 
-  /** Whether the column's values are looked at, although it is text. */
-  isWatched(column: number): boolean {
-    const { isText } = this.plans[column] as ColumnPlan;
-    return isText && !this.isPlainText[column] && !this.isGiven(column);
+  /** The kept columns whose values are looked at, although they are text. */
+  get watched(): readonly number[] {
+    const { plans } = this;
+    if (this.#watched?.plans !== plans) {
+      const isWatched = (column: number): boolean =>
+        (plans[column] as ColumnPlan).isText && !this.isPlainText[column] && !this.isGiven(column);
+      this.#watched = { plans, columns: this.kept.filter(isWatched) };
+    }
+    return this.#watched.columns;
   }
 
   /** By column. It is a new array whenever a plan may have changed. */
@@ -97,9 +106,10 @@ export class Columns {
     if (!this.#kindsWhenFixed) this.#plans = undefined;
   }
 
-  /** What is known now decides how the columns with given types are spelled. */
-  endFirstRows(): void {
-    this.#first = { kinds: this.kinds.slice(), shown: this.shown };
+  /** `spellingOf` gives the first kinds in a column that settle its decimal mark and its dates. */
+  endFirstRows(spellingOf: (column: number) => number): void {
+    const kinds = this.kinds.map((_, column) => (this.isGiven(column) ? spellingOf(column) : 0));
+    this.#first = { kinds, shown: this.shown };
     this.#plans = undefined;
   }
 

@@ -5,7 +5,8 @@ import { codesOf, declareConstants, KernelRecord, NONE } from "../device/kernels
 export const MAX_RECORD_BYTES = 256 * MiB;
 export const MAX_COLUMNS = 100_000;
 /** The sizes of the structs that only the kernels look into. */
-export const SPAN_BYTES = 60;
+export const SPAN_BYTES = 48;
+export const START_BYTES = 16;
 export const TEXT_PIECE_BYTES = 8;
 
 /** Every value but a null is of one of these kinds. */
@@ -175,6 +176,8 @@ export const COLUMN_JOB = new KernelRecord("ColumnJob", [
   // Those that are known, to which the kernel adds.
   "kinds",
   "nullCount",
+  // Some values are left for csvConvertUnusual.
+  "hasUnusual",
   "textBytes",
 ]);
 
@@ -198,7 +201,7 @@ function declareReading(): string {
 }
 
 export function contractHeader(): string {
-  const sizes = { SPAN_BYTES, TEXT_PIECE_BYTES, EXCERPT_BYTES, COUNTED_KINDS };
+  const sizes = { SPAN_BYTES, START_BYTES, TEXT_PIECE_BYTES, EXCERPT_BYTES, COUNTED_KINDS };
   const records = [DIALECT, BOUNDS, SUMMARY, ROW_COUNTS, COLUMN_JOB, TALLY_JOB, LANDMARK];
   return [
     '#include "../lanes.h"\n',

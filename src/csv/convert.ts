@@ -1,9 +1,7 @@
 // Turns some columns of a window's rows into Arrow buffers.
 import { roundUp } from "../base/bytes.js";
-import { Scope } from "../base/lifetime.js";
 import type { Stream } from "../device/stream.js";
 import { DeviceBuffer } from "../memory/buffer.js";
-import type { Span } from "../memory/pool/allocation.js";
 import { RecordArray } from "../memory/record-array.js";
 import { BUFFER_ALIGNMENT, type ColumnChunk } from "../table/types.js";
 import type { ReadContext } from "./context.js";
@@ -24,12 +22,58 @@ export interface Request {
   readonly fieldOf: (column: number) => number;
 }
 
-/** The results are by position in `columns`, which may be in another order than the request's. */
-export interface Conversion extends Disposable {
-  readonly columns: readonly number[];
-  kindsAt(index: number): number;
+/** The buffers of some columns, and the kinds of value that each has shown. */
+export class Conversion implements Disposable {
+  #indices: Map<number, number> | undefined;
+
+  /** Takes over the buffers. */
+  constructor(
+    readonly columns: readonly number[],
+    private readonly plans: readonly ColumnPlan[],
+    private readonly rows: number,
+    /** The finished jobs, in the order of `columns`. */
+    private readonly jobs: Uint32Array,
+    private readonly output: DeviceBuffer,
+    private readonly characters: DeviceBuffer,
+  ) {}
+
+  kindsAt(index: number): number {
+    return this.#get(index, at.kinds);
+  }
+
+  has(column: number): boolean {
+    return this.#indexOf(column) !== undefined;
+  }
+
   /** The caller owns it. */
-  chunkAt(index: number): ColumnChunk;
+  makeChunk(column: number): ColumnChunk {
+    const { rows: length, output, characters } = this;
+    const index = this.#indexOf(column) as number;
+    const plan = this.plans[column] as ColumnPlan;
+    const part = (buffer: DeviceBuffer, startAt: number, byteLength: number): DeviceBuffer =>
+      new DeviceBuffer(buffer.runtime, buffer.span.part(this.#get(index, startAt), byteLength));
+    const nullCount = this.#get(index, at.nullCount);
+    const validity = nullCount > 0 ? part(output, at.validityAt, Math.ceil(length / 8)) : undefined;
+    const fixed = part(output, at.valuesAt, valueBytes(plan, length));
+    if (!plan.isText) return { length, nullCount, validity, offsets: undefined, values: fixed };
+    const values = part(characters, at.charactersAt, this.#get(index, at.textBytes));
+    return { length, nullCount, validity, offsets: fixed, values };
+  }
+
+  [Symbol.dispose](): void {
+    this.output.dispose();
+    this.characters.dispose();
+  }
+
+  #get(index: number, field: number): number {
+    return this.jobs[index * COLUMN_JOB.words + field] as number;
+  }
+
+  #indexOf(column: number): number | undefined {
+    if (this.columns[column] === column) return column;
+    this.#indices ??= new Map(this.columns.map((each, index) => [each, index]));
+    return this.#indices.get(column);
+  }
 }
 
 function valueBytes({ size, isText }: ColumnPlan, rows: number): number {
@@ -43,31 +87,47 @@ export async function convertColumns(
   request: Request,
 ): Promise<Conversion> {
   const { plans } = request;
-  const texts = request.columns.filter((column) => plans[column]?.isText);
-  const columns = texts.concat(request.columns.filter((column) => !plans[column]?.isText));
+  const isText = (column: number): boolean => (plans[column] as ColumnPlan).isText;
+  const texts = request.columns.filter(isText);
+  const columns =
+    texts.length === 0
+      ? request.columns
+      : texts.concat(request.columns.filter((column) => !isText(column)));
   const { count } = rows;
   const { text, window, marks, summary } = rows.scanned;
   const plan = planConversion(runtime.backend.geometry, count, columns.length, texts.length);
 
-  using scope = new Scope();
-  const jobs = scope.use(new RecordArray(runtime, COLUMN_JOB, columns.length));
-  const output = scope.use(runtime.allocate(layOutJobs(jobs, { ...request, columns }, count)));
+  using jobs = new RecordArray(runtime, COLUMN_JOB, columns.length);
+  using output = runtime.allocate(layOutJobs(jobs, { ...request, columns }, count));
   using pieces = runtime.allocate(texts.length * count * TEXT_PIECE_BYTES);
   using taskBytes = runtime.allocate(4 * texts.length * plan.groups);
+  using unusual = runtime.allocate(4 * columns.length * Math.ceil(count / 32));
   const share = (count * columns.length) / summary.fields;
   jobs.send(stream);
-  stream.launch(kernels.csvConvert, { blocks: plan.blocks, bytes: text.byteLength * share }, [
-    ...[...rows.args, summary.hasQuotes ? marks : 0, spellings, plan.taskRows],
-    ...[jobs.onDevice, columns.length, output, pieces, taskBytes],
-  ]);
+  const overTasks = { blocks: plan.blocks, bytes: text.byteLength * share };
+  const args = [
+    ...rows.args,
+    spellings,
+    plan.taskRows,
+    jobs.onDevice,
+    columns.length,
+    output,
+    unusual,
+  ];
+  const textArgs = [summary.hasQuotes ? marks : 0, pieces, taskBytes];
+  stream.launch(kernels.csvConvert, overTasks, [...args, ...textArgs]);
   if (texts.length > 0) {
     const blocks = Math.min(texts.length, runtime.backend.geometry.parallelBlocks);
-    const args = [jobs.onDevice, texts.length, plan.groups, taskBytes];
-    stream.launch(kernels.csvPlaceText, { blocks, bytes: taskBytes.byteLength }, args);
+    const placeArgs = [jobs.onDevice, texts.length, plan.groups, taskBytes];
+    stream.launch(kernels.csvPlaceText, { blocks, bytes: taskBytes.byteLength }, placeArgs);
   }
   await jobs.fetch(stream);
+  if (columns.some((_, index) => jobs.get(index, at.hasUnusual))) {
+    stream.launch(kernels.csvConvertUnusual, overTasks, args);
+    await jobs.fetch(stream);
+  }
 
-  const characters = scope.use(runtime.allocate(layOutCharacters(jobs, texts.length)));
+  using characters = runtime.allocate(layOutCharacters(jobs, texts.length));
   if (texts.length > 0) {
     const launch = { blocks: plan.copyBlocks, bytes: characters.byteLength + pieces.byteLength };
     jobs.send(stream);
@@ -78,27 +138,7 @@ export async function convertColumns(
     await stream.synchronize();
   }
 
-  const [fixedSpan, textSpan] = [output.span, characters.span];
-  const part = (span: Span, index: number, startAt: number, byteLength: number): DeviceBuffer =>
-    new DeviceBuffer(runtime, span.part(jobs.get(index, startAt), byteLength));
-  const chunkAt = (index: number): ColumnChunk => {
-    const own = plans[columns[index] as number] as ColumnPlan;
-    const nullCount = jobs.get(index, at.nullCount);
-    const validity =
-      nullCount > 0 ? part(fixedSpan, index, at.validityAt, Math.ceil(count / 8)) : undefined;
-    const fixed = part(fixedSpan, index, at.valuesAt, valueBytes(own, count));
-    if (!own.isText)
-      return { length: count, nullCount, validity, offsets: undefined, values: fixed };
-    const values = part(textSpan, index, at.charactersAt, jobs.get(index, at.textBytes));
-    return { length: count, nullCount, validity, offsets: fixed, values };
-  };
-  const held = scope.move();
-  return {
-    columns,
-    kindsAt: (index) => jobs.get(index, at.kinds),
-    chunkAt,
-    [Symbol.dispose]: () => held[Symbol.dispose](),
-  };
+  return new Conversion(columns, plans, count, jobs.copy(), output.slice(), characters.slice());
 }
 
 /** Fills in the jobs, and returns the size of the one allocation that holds their output. */

@@ -1,7 +1,7 @@
 // A column's type, from the kinds of all its values. It depends on their union alone, and so not on
 // their order or on how the file was cut into chunks.
 import type { DataType, TimeUnit } from "../table/data-type.js";
-import { KIND } from "./contract.js";
+import { KIND, KIND_NAMES } from "./contract.js";
 import type { DecimalMark, SpellingOptions } from "./spellings.js";
 
 export interface Verdict {
@@ -20,7 +20,7 @@ export interface Verdict {
 export type Shown = number;
 
 /** The host's own kind: commas delimit the file, and few of the first numbers have one. */
-export const RARELY_HAS_COMMA = 1 << 31;
+export const RARELY_HAS_COMMA = 1 << KIND_NAMES.length;
 
 const BOTH_MARKS = KIND.NEEDS_POINT | KIND.NEEDS_COMMA;
 const BOTH_ORDERS = KIND.DAY_FIRST | KIND.MONTH_FIRST;

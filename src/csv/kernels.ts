@@ -6,6 +6,7 @@ import { powersOfFiveHeader } from "./powers-of-five.js";
 export const CSV_MODULE = shippedModule(
   "csv",
   [
+    "csvMarkPlain",
     "csvMark",
     "csvCompose",
     "csvIndex",
@@ -15,6 +16,7 @@ export const CSV_MODULE = shippedModule(
     "csvConclude",
     "csvListRows",
     "csvConvert",
+    "csvConvertUnusual",
     "csvPlaceText",
     "csvCopyText",
     "csvTally",

@@ -27,11 +27,12 @@ export interface Layout {
   readonly notes: readonly string[];
   /** An estimate. */
   readonly rowBytes: number;
-  /** A column's values in the first few rows. */
-  firstValues(column: number): { readonly text: string; readonly line: number }[];
+  /** A column's value in one of the first few rows, if there are that many. */
+  valueAt(
+    row: number,
+    column: number,
+  ): { readonly text: string; readonly line: number } | undefined;
 }
-
-const SHOWN_ROWS = 20;
 
 export async function layOut(context: ReadContext, open: OpenText): Promise<Layout> {
   const { settings, signal } = context;
@@ -49,7 +50,6 @@ export async function layOut(context: ReadContext, open: OpenText): Promise<Layo
   const start = rows[0] ?? (cutAt ? last.next : { position: size - origin, line: last.next.line });
   const skipRows = settings.skipRows ?? (grid.records[titles] as FrontRecord).line - 1;
   const dialect = { ...grid.syntax, skipRows, header: headerRows > 0, headerRows };
-  const firstRows = rows.slice(0, SHOWN_ROWS).map(({ line }, row) => ({ line, row }));
   return {
     file,
     dialect,
@@ -58,11 +58,8 @@ export async function layOut(context: ReadContext, open: OpenText): Promise<Layo
     firstUnnamed: Math.max(1, names.findLastIndex((name) => name !== "") + 1),
     notes: notesOn(file, table, settings),
     rowBytes: (last.next.position - (rows[0] ?? last).position) / Math.max(rows.length, 1),
-    firstValues: (column) =>
-      firstRows.map(({ line, row }) => ({
-        text: grid.text(titles + headerRows + row, column),
-        line,
-      })),
+    valueAt: (row, column) =>
+      rows[row] && { text: grid.text(titles + headerRows + row, column), line: rows[row].line },
   };
 }
 

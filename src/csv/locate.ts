@@ -30,8 +30,10 @@ export async function locate(
   stream: Stream,
   { scanned, starts }: Rows,
   cells: readonly Cell[],
+  /** Without it, only the text is right, and takes no pass over the window. */
+  countsLines = true,
 ): Promise<Map<Cell, Sighting>> {
-  const lastRow = cells.reduce((last, { row }) => Math.max(last, row), 0);
+  const lastRow = countsLines ? cells.reduce((last, { row }) => Math.max(last, row), 0) : 0;
   const step = Math.max(ROWS_PER_WAYPOINT, Math.ceil(lastRow / WAYPOINTS));
   const waypoints: Cell[] = [];
   for (let row = 0; row < lastRow; row += step) waypoints.push({ row, column: 0 });
@@ -49,7 +51,7 @@ export async function locate(
   const blocks = blocksForWarps(runtime.backend.geometry, ordered.length);
   const bytes = (scanned.text.byteLength * lastRow) / scanned.summary.records;
   const args = [...scanned.window, scanned.fieldStarts, starts, landmarks.onDevice, ordered.length];
-  stream.launch(kernels.csvLocate, { blocks, bytes }, args);
+  stream.launch(kernels.csvLocate, { blocks, bytes }, [...args, Number(countsLines)]);
   await landmarks.fetch(stream);
 
   const decoder = new TextDecoder();
@@ -63,4 +65,14 @@ export async function locate(
     sightings.set(cell, { line, text: excerpt(decoder.decode(text)) });
   });
   return sightings;
+}
+
+export async function locateOne(
+  context: ReadContext,
+  stream: Stream,
+  rows: Rows,
+  cell: Cell,
+  countsLines = true,
+): Promise<Sighting> {
+  return (await locate(context, stream, rows, [cell], countsLines)).get(cell) as Sighting;
 }

@@ -5,7 +5,7 @@ import type { Columns } from "./columns.js";
 import type { ReadContext } from "./context.js";
 import { KIND } from "./contract.js";
 import { CsvError } from "./faults.js";
-import { locate, type Sighting } from "./locate.js";
+import { locateOne } from "./locate.js";
 import type { ColumnPlan } from "./readings.js";
 import { bitsOf, tallyColumns } from "./tally.js";
 import type { Step } from "./walk.js";
@@ -38,7 +38,7 @@ export async function describeMisfit(
   using itsRow = rows.slice(row, 1);
   using own = await tallyColumns(context, stream, itsRow, [column], fieldOf, readingOf);
   const cell = { row, column: fieldOf(column) };
-  const { line, text } = (await locate(context, stream, rows, [cell])).get(cell) as Sighting;
+  const { line, text } = await locateOne(context, stream, rows, cell);
   const problem = explain(columns, column, own.kindsAt(0));
   const place = `column ${cell.column + 1} (${excerpt(columns.names[column] as string)})`;
   return new CsvError(part.file, line, `${place}: ${problem}: ${text}`, cell.column + 1);

@@ -6,7 +6,7 @@ import type { Columns } from "./columns.js";
 import type { ReadContext } from "./context.js";
 import { CLASS_COUNT, KIND } from "./contract.js";
 import { located } from "./faults.js";
-import { type Cell, locate, type Sighting } from "./locate.js";
+import { type Cell, locate, locateOne, type Sighting } from "./locate.js";
 import type { ColumnPlan } from "./readings.js";
 import type { Rows } from "./rows.js";
 import { bitsOf, type Tally } from "./tally.js";
@@ -29,6 +29,7 @@ const TYPED_CLASSES = [
   { kinds: KIND.DURATION, noun: "in the form of a duration" },
 ];
 const ALL_CLASSES = 2 ** CLASS_COUNT - 1;
+const ROWS_WITH_UNITS = 12;
 const AMOUNT = "[-−]?\\d[\\d.,' \\u00a0\\u202f]*";
 const DECORATED_NUMBER = new RegExp(
   `^(?:[-−]?\\p{Sc} ?${AMOUNT}|[A-Z]{3} ${AMOUNT}|${AMOUNT}(?:[%‰°℃\\p{Sc}-]|\\s[^\\s\\d]{1,5}\\d?|[a-zµ°][a-zA-Z/²³]{0,3})|\\(${AMOUNT}\\)|−${AMOUNT}|\\d{1,3}(?: \\d{3})+(?:[.,]\\d+)?|[０-９．]+)$`,
@@ -57,10 +58,11 @@ export class Notes {
   /** A row of totals has the types of the others, so only its label gives it away. */
   async addLastRow(context: ReadContext, part: Part, stream: Stream, rows: Rows): Promise<void> {
     const cell = { row: rows.count - 1, column: 0 };
-    const label = part.firstValues(0).at(-1)?.text;
+    const label = part.valueAt(0, 0)?.text;
     if (label === undefined || /^[-+]?[\d.,/: -]+$/.test(label)) return;
-    const found = (await locate(context, stream, rows, [cell])).get(cell) as Sighting;
-    if (!/^"?\s*(grand )?(totals?|sum)\b:?\s*"?$/i.test(found.text)) return;
+    const { text } = await locateOne(context, stream, rows, cell, false);
+    if (!/^"?\s*(grand )?(totals?|sum)\b:?\s*"?$/i.test(text)) return;
+    const found = await locateOne(context, stream, rows, cell);
     this.#onTotals.push(
       at({ ...found, part }, "the last row seems to hold totals, and is in the table"),
     );
@@ -158,7 +160,15 @@ export class Notes {
 
   #onUnits(column: number, subject: string): string | undefined {
     const part = this.parts.find((each) => this.columns.fieldsIn(each)(column) !== NONE) as Part;
-    const values = part.firstValues(this.columns.fieldsIn(part)(column));
+    const field = this.columns.fieldsIn(part)(column);
+    const values: { text: string; line: number }[] = [];
+    for (let row = 0; row < ROWS_WITH_UNITS; row++) {
+      const value = part.valueAt(row, field);
+      if (value?.text) values.push(value);
+      // Most text ends the search at once.
+      if (!value || (values.length === 2 && !values.some(({ text }) => /\p{Nd}/u.test(text))))
+        break;
+    }
     const decorated = values.filter(({ text }) => DECORATED_NUMBER.test(text));
     const [first] = decorated;
     if (!first || 2 * decorated.length < values.length) return undefined;

@@ -136,7 +136,8 @@ function checkHeader({ header, headerRows }: CsvOptions): Partial<Dialect> {
   return { header: headerRows > 0 };
 }
 
-function checkEncoding({ encoding: label = "utf-8" }: CsvOptions): string | undefined {
+function checkEncoding({ encoding: label }: CsvOptions): string | undefined {
+  if (label === undefined) return undefined;
   try {
     const { encoding } = new TextDecoder(label);
     return encoding === "utf-8" ? undefined : encoding;

@@ -58,8 +58,8 @@ export function planScan(geometry: Geometry, end: number): ScanPlan {
 }
 
 /** Tasks differ in cost, so there are more blocks than fit at once and the device balances them. */
-const WAVES = 8;
-const MOST_TASK_ROWS = 128;
+const WAVES = 16;
+const MOST_TASK_ROWS = 64;
 
 export interface ConversionPlan {
   /** A task is this many rows of one column. */

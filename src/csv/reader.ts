@@ -1,10 +1,10 @@
 // What readCsv and readCsvBatches both do to the rows of their files.
 import { TaskWindow } from "../base/lifetime.js";
 import type { Stream } from "../device/stream.js";
-import type { ColumnChunk } from "../table/types.js";
 import { Columns } from "./columns.js";
 import type { ReadContext } from "./context.js";
 import { convertColumns } from "./convert.js";
+import type { ConvertedRows } from "./converted.js";
 import { atLine } from "./faults.js";
 import { describeMisfit } from "./misfit.js";
 import { Notes } from "./notes.js";
@@ -19,8 +19,6 @@ export interface Pass {
   readonly index: number;
   readonly count: number;
 }
-
-export type ChunkSink = (column: number, plan: ColumnPlan, chunk: ColumnChunk) => void;
 
 export class Reader {
   readonly columns: Columns;
@@ -79,21 +77,22 @@ export class Reader {
     step: Step,
     stream: Stream,
     wanted: readonly number[],
-    sink?: ChunkSink,
+    into?: ConvertedRows,
   ): Promise<void> {
     if (wanted.length === 0) return;
     const { context, columns } = this;
     const { plans, kinds } = columns;
     const request = { columns: wanted, plans, kinds, fieldOf: columns.fieldsIn(step.origin.part) };
-    using conversion = await convertColumns(context, stream, step.rows, request);
+    const conversion = await convertColumns(context, stream, step.rows, request);
+    using _unwanted = into ? undefined : conversion;
+    into?.add(conversion);
     const suspects: number[] = [];
-    conversion.columns.forEach((column, index) => {
-      const plan = plans[column] as ColumnPlan;
+    for (let index = 0; index < wanted.length; index++) {
+      const column = conversion.columns[index] as number;
       const found = conversion.kindsAt(index);
-      if (found & plan.refused) suspects.push(column);
+      if (found & (plans[column] as ColumnPlan).refused) suspects.push(column);
       columns.learn(column, found);
-      sink?.(column, plan, conversion.chunkAt(index));
-    });
+    }
     if (suspects.length > 0) throw await describeMisfit(context, stream, step, columns, suspects);
   }
 

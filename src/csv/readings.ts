@@ -8,6 +8,7 @@ export interface ColumnPlan extends Verdict {
   /** The kernels' Reading. Two plans with the same one make the same buffers. */
   readonly reading: number;
   readonly isText: boolean;
+  readonly isSpare: boolean;
   /** The bytes of a value or of an offset, or 0 for a bit. */
   readonly size: number;
   /** A value that shows one of these kinds is an error. */
@@ -45,7 +46,7 @@ export class Planner {
 
   constructor(private readonly options: SpellingOptions) {
     this.#overlaps = overlapsOf(options);
-    this.spare = this.#planOf({ type: "bool", reason: "no name and no values" }, TARGET.WHOLE, 0);
+    this.spare = { ...this.#planOf({ type: "bool", reason: "" }, TARGET.WHOLE, 0), isSpare: true };
     this.neutral = this.#planOf({ type: "float64", reason: "" }, TARGET.WHOLE, 0);
   }
 
@@ -73,7 +74,7 @@ export class Planner {
     });
   }
 
-  /** `kinds` and `shown` are those of the first rows. */
+  /** `kinds` and `shown` are what the first rows settle. */
   given(type: DataType, kinds: number, shown: Shown): ColumnPlan {
     return this.#remembered(`${type} ${kinds} ${shown}`, () => {
       const { family, kind } = typeInfo(type);
@@ -82,11 +83,15 @@ export class Planner {
       const { refused = 0, ...spelling } = isDated
         ? givenDates(type, kinds)
         : isNumber
-          ? givenNumbers(family.includes("int"), marksNeeded(kinds, this.options), shown)
+          ? givenNumbers(family.includes("int"), this.#markOf(kinds), shown)
           : {};
       const verdict = { type, reason: "given", ...spelling };
       return this.#planOf(verdict, TARGET.SCALED, kind === "text" ? 0 : refused | KIND.UNFIT);
     });
+  }
+
+  #markOf(kinds: number): Shown {
+    return marksNeeded(this.options.decimal ? 0 : kinds, this.options);
   }
 
   #remembered(key: string, make: () => ColumnPlan): ColumnPlan {
@@ -110,7 +115,21 @@ export class Planner {
       isCustom: this.#overlaps[isText ? "text" : isDated ? "dates" : "others"],
       scale: unit ? 3 * TIME_UNITS.indexOf(unit) : scale,
     });
-    return { ...verdict, reading, isText, size: isText ? 4 : kind === "bool" ? 0 : size, refused };
+    const { type, reason, hasDecimalComma, isMonthFirst, option, culprits } = verdict;
+    // One shape for all plans keeps the loops over a wide file's columns fast.
+    return {
+      type,
+      reason,
+      hasDecimalComma,
+      isMonthFirst,
+      option,
+      culprits,
+      reading,
+      isText,
+      isSpare: false,
+      size: isText ? 4 : kind === "bool" ? 0 : size,
+      refused,
+    };
   }
 }
 
@@ -126,7 +145,7 @@ function givenNumbers(isInteger: boolean, needed: Shown, shown: Shown): Spelling
 function givenDates(type: DataType, kinds: number): Spelling {
   const { zone } = typeInfo(type);
   const isDayFirst = (kinds & KIND.DAY_FIRST) !== 0;
-  const isMonthFirst = !isDayFirst && (kinds & KIND.MONTH_FIRST) !== 0;
+  const isMonthFirst = (kinds & KIND.MONTH_FIRST) !== 0;
   const wrongZone = zone === undefined ? KIND.ZONED : zone === "UTC" ? 0 : KIND.UNZONED;
   const wrongOrder = isMonthFirst ? KIND.DAY_FIRST : KIND.MONTH_FIRST;
   const doubtful = isDayFirst || isMonthFirst ? 0 : KIND.EITHER_ORDER;

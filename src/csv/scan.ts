@@ -1,4 +1,5 @@
 // Finds the fields and records of one window.
+import { roundUp } from "../base/bytes.js";
 import { Scope } from "../base/lifetime.js";
 import { blocksForLanes } from "../device/grid.js";
 import { NONE } from "../device/kernels/record.js";
@@ -14,6 +15,7 @@ import {
   DIALECT,
   SPACES,
   SPAN_BYTES,
+  START_BYTES,
   SUMMARY,
   type Summary,
 } from "./contract.js";
@@ -23,6 +25,8 @@ import { MARKS_BYTES_PER_WORD, planScan, WORD_BYTES } from "./plan.js";
 /** What the kernels and their messages need to know about a file. */
 export interface Format {
   readonly dialect: Uint8Array;
+  /** It has no escape character, comments or spaces to drop. */
+  readonly isPlain: boolean;
   readonly names: readonly string[];
   /** The number of fields in a row. */
   readonly width: number;
@@ -39,18 +43,20 @@ export function formatOf(
 ): Format {
   const codeOf = (mark: string | null): number => (mark?.length === 1 ? mark.charCodeAt(0) : NONE);
   const skipped = syntax.skipSpaces ? SPACES.SKIPPED : SPACES.KEPT;
+  const spaces = syntax.delimiter === WHITESPACE ? SPACES.DELIMIT : skipped;
   const dialect = DIALECT.argument({
     delimiter: codeOf(syntax.delimiter),
     quote: codeOf(syntax.quote),
     escape: codeOf(syntax.escape),
     comment: codeOf(syntax.comment),
-    spaces: syntax.delimiter === WHITESPACE ? SPACES.DELIMIT : skipped,
+    spaces,
   });
   const hasBinary = names.length > 0 && [typeOfAll, ...typesByName.values()].includes("binary");
   const flagOf = (name: string): number =>
     Number((typeOfAll ?? typesByName.get(name)) === "binary");
   return {
     dialect,
+    isPlain: spaces === SPACES.KEPT && syntax.escape === null && syntax.comment === null,
     names,
     width,
     badRows: { error: BAD_ROWS.ERROR, pad: BAD_ROWS.PAD, skip: BAD_ROWS.SKIP }[badRows ?? "error"],
@@ -113,16 +119,19 @@ export async function scanWindow(
   const { spanCount, spanWords, blocks } = planScan(geometry, end);
   const overText = { blocks, bytes: bytes.byteLength };
   const marks = allocate(spanCount * spanWords * MARKS_BYTES_PER_WORD);
-  using spans = runtime.allocate(spanCount * SPAN_BYTES);
-  stream.launch(kernels.csvMark, overText, [...window, spanCount, spanWords, marks, spans]);
-  stream.launch(kernels.csvCompose, ONE_BLOCK, [spans, spanCount, summary]);
+  const slots = roundUp(spanCount, geometry.blockSize);
+  using spans = runtime.allocate(slots * (SPAN_BYTES + START_BYTES));
+  using spanStarts = spans.slice(slots * SPAN_BYTES);
+  const mark = format.isPlain ? kernels.csvMarkPlain : kernels.csvMark;
+  stream.launch(mark, overText, [...window, spanCount, spanWords, marks, spans]);
+  stream.launch(kernels.csvCompose, ONE_BLOCK, [spans, spanCount, spanStarts, summary]);
   await summaries.fetch(stream);
   const { fields, records, lineEnds, hasInvalidByte } = summaries.read(0);
 
   const fieldStarts = allocate(4 * (fields + 1));
   const recordStarts = allocate(4 * (records + 1));
   const starts = [fieldStarts, recordStarts];
-  const indexArgs = [...window, marks, spans, spanCount, spanWords, ...starts, summary];
+  const indexArgs = [...window, marks, spanStarts, spanCount, spanWords, ...starts, summary];
   stream.launch(kernels.csvIndex, overText, indexArgs);
 
   const { width, badRows, isBinary } = format;

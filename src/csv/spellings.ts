@@ -89,15 +89,14 @@ export function encodeSpellings(options: SpellingOptions): Uint8Array {
     lists.push([SPELLING.DATE_EITHER_WAY, EITHER_WAY], [SPELLING.DATE, YEAR_FIRST]);
     lists.push([SPELLING.DATE, NAMED_MONTH], [SPELLING.DATE_SHORT_YEAR, SHORT_YEAR]);
   }
-  const bytes = [thousands?.charCodeAt(0) ?? THOUSANDS[thousands === null ? "NONE" : "USUAL"]];
-  for (const [meaning, spellings] of lists) {
-    for (const spelling of spellings) {
-      const encoded = Buffer.from(spelling);
-      bytes.push(meaning, encoded.length, ...encoded);
-    }
-  }
-  bytes.push(SPELLING.END);
-  return Uint8Array.from(bytes);
+  const mark = thousands ?? String.fromCharCode(THOUSANDS[thousands === null ? "NONE" : "USUAL"]);
+  const entries = lists.flatMap(([meaning, spellings]) =>
+    spellings.map((spelling) => {
+      const bytes = Buffer.from(spelling).toString("latin1");
+      return String.fromCharCode(meaning, bytes.length) + bytes;
+    }),
+  );
+  return Buffer.from(mark + entries.join("") + String.fromCharCode(SPELLING.END), "latin1");
 }
 
 /** Whether a field that has the usual spelling of text, a date or another type may mean more. */

@@ -1,7 +1,8 @@
 import type { Runtime } from "../memory/runtime.js";
-import { disposeChunk } from "../table/chunks.js";
+import { PackedBatches } from "../table/packed.js";
 import { Table } from "../table/table.js";
-import type { ColumnChunk, RecordBatch, Schema } from "../table/types.js";
+import type { Schema } from "../table/types.js";
+import type { ConvertedRows } from "./converted.js";
 import type { Dialect } from "./options.js";
 import type { Reader } from "./reader.js";
 import type { ColumnPlan } from "./readings.js";
@@ -13,7 +14,7 @@ export class CsvTable extends Table {
   constructor(
     runtime: Runtime,
     schema: Schema,
-    batches: readonly RecordBatch[],
+    batches: PackedBatches,
     /** Of a list of files, it is the first one's. */
     readonly dialect: Dialect,
     /** Why each column has its type, in the schema's order. */
@@ -27,27 +28,12 @@ export class CsvTable extends Table {
   }
 }
 
-export interface ConvertedRows {
-  readonly numRows: number;
-  /** By column. */
-  readonly chunks: readonly (ColumnChunk | undefined)[];
-}
-
-export function disposeChunks(chunks: ConvertedRows["chunks"]): void {
-  for (const chunk of chunks) if (chunk) disposeChunk(chunk);
-}
-
-/** Takes over the chunks. */
+/** Takes over the rows. */
 export function tableOf(reader: Reader, converted: readonly ConvertedRows[]): CsvTable {
   const { columns, notes, parts, context } = reader;
   const { plans, names, kept } = columns;
   const shown = kept.filter((column) => !columns.isSpare(column));
-  const spare = kept.filter((column) => columns.isSpare(column));
-  const isAll = shown.length === names.length && !context.settings.columns;
-  const batches = converted.map(({ numRows, chunks }) => {
-    for (const column of spare) disposeChunk(chunks[column] as ColumnChunk);
-    return { numRows, columns: (isAll ? chunks : shown.map((at) => chunks[at])) as ColumnChunk[] };
-  });
+  const batches = new PackedBatches(converted.map((rows) => rows.asBatch(shown)));
   const planOf = (column: number): ColumnPlan => plans[column] as ColumnPlan;
   return new CsvTable(
     context.runtime,

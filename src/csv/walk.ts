@@ -9,7 +9,7 @@ import type { TextInput } from "../io/text-input.js";
 import type { ReadContext } from "./context.js";
 import { atLine } from "./faults.js";
 import type { Layout } from "./layout.js";
-import { locate, type Sighting } from "./locate.js";
+import { locateOne, type Sighting } from "./locate.js";
 import { chunkBytesFor, defaultChunkBytes, mostBatchRows, SEQUENTIAL_CHUNK_BYTES } from "./plan.js";
 import { chooseRows, Rows } from "./rows.js";
 import { type Scanned, Scanner, type TextRange } from "./scanner.js";
@@ -33,6 +33,8 @@ export interface Origin extends TextRange {
 export interface Step {
   readonly origin: Origin;
   readonly rows: Rows;
+  /** If it is set, no step follows. */
+  readonly isLast?: boolean;
 }
 
 export interface Walk {
@@ -57,7 +59,13 @@ export async function* walk(
     if (left > 0) {
       await using open = await part.input.open(context.signal);
       try {
-        left -= yield* walkPart(context, part, open.source, { ...plan, mostRows: left });
+        left -= yield* walkPart(
+          context,
+          part,
+          open.source,
+          { ...plan, mostRows: left },
+          part === parts.at(-1),
+        );
       } finally {
         // A file that is being written to can look faulty, and then that is the thing to report.
         await open.source.checkUnchanged();
@@ -73,6 +81,7 @@ async function* walkPart(
   part: Part,
   source: ByteSource,
   plan: Walk,
+  isLastPart: boolean,
 ): AsyncGenerator<Step, number> {
   const { runtime } = context;
   const memoryLimit = runtime.pools.device.pool.settings.limitBytes;
@@ -96,7 +105,9 @@ async function* walkPart(
     const { start, end, fault } = scanned;
     for (let firstRow = 0; firstRow < rows.count; firstRow += batchRows) {
       const some = rows.slice(firstRow, batchRows);
-      yield { origin: { part, start, end, firstRow, numRows: some.count }, rows: some };
+      const origin = { part, start, end, firstRow, numRows: some.count };
+      const isLast = isLastPart && scanner.isDone && firstRow + batchRows >= rows.count;
+      yield { origin, rows: some, isLast };
     }
     if (rows.count > 0 && plan.onLastRow) {
       latest[Symbol.dispose]();
@@ -137,8 +148,7 @@ async function sightRecord(
   record: number,
 ): Promise<Sighting> {
   using records = Rows.of(scanned, scanned.recordStarts.slice());
-  const cell = { row: record, column: NONE };
-  return (await locate(context, stream, records, [cell])).get(cell) as Sighting;
+  return await locateOne(context, stream, records, { row: record, column: NONE });
 }
 
 export async function rowsAgain(

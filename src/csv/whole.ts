@@ -3,83 +3,77 @@
 // Types are guessed from the first rows. Each conversion reports what it really saw, and only the
 // columns that were guessed wrong are converted again: at once in the window that showed it, and
 // from the source, at the end, in earlier ones.
-import { TaskWindow } from "../base/lifetime.js";
+import { oneAhead, Scope, TaskWindow } from "../base/lifetime.js";
 import type { Stream } from "../device/stream.js";
 import { changedError } from "../io/file-errors.js";
-import { disposeChunk } from "../table/chunks.js";
-import type { ColumnChunk } from "../table/types.js";
+import { ConvertedRows } from "./converted.js";
 import { atLine } from "./faults.js";
 import { type Reader, WINDOWS_IN_FLIGHT } from "./reader.js";
 import type { ColumnPlan } from "./readings.js";
-import { type CsvTable, disposeChunks, tableOf } from "./table.js";
+import { survey } from "./survey.js";
+import { type CsvTable, tableOf } from "./table.js";
 import { type Origin, type Part, rowsAgain, type Step } from "./walk.js";
 
-/** The arrays are by column. */
 interface Batch {
   readonly origin: Origin;
-  readonly chunks: (ColumnChunk | undefined)[];
-  readonly readings: Int32Array;
-  readonly watched: Set<number>;
-  /** The plans that all its columns are known to follow. */
+  readonly converted: ConvertedRows;
+  /** The plans that its columns follow. */
   plans?: readonly ColumnPlan[];
+  /** The columns that the notes have seen. */
+  readonly watched: Set<number>;
 }
 
 export async function readWhole(reader: Reader): Promise<CsvTable> {
+  using scope = new Scope();
   const batches: Batch[] = [];
-  const { length } = reader.columns.names;
-  try {
-    await reader.forEach(reader.steps({ index: 0, count: 1 }), (step, stream) => {
-      const readings = new Int32Array(length).fill(-1);
-      const batch = {
-        origin: step.origin,
-        chunks: new Array(length),
-        readings,
-        watched: new Set<number>(),
-      };
-      batches.push(batch);
-      return settle(reader, batch, step, stream);
-    });
-    const stale = (): Batch[] => batches.filter((batch) => wrongColumns(reader, batch).length > 0);
-    await mend(reader, stale());
-    // Only a source that changed between the two passes can have shown new kinds in the second.
-    const [changed] = stale();
-    if (changed) throw changedError(changed.origin.part.file);
-    reader.context.signal.throwIfAborted();
-    return tableOf(
-      reader,
-      batches.splice(0).map(({ origin, chunks }) => ({ numRows: origin.numRows, chunks })),
-    );
-  } finally {
-    for (const { chunks } of batches) disposeChunks(chunks);
+  await reader.forEach(surveyedSteps(reader), (step, stream) => {
+    const converted = scope.use(new ConvertedRows(step.origin.numRows));
+    const batch = { origin: step.origin, converted, watched: new Set<number>() };
+    batches.push(batch);
+    return settle(reader, batch, step, stream);
+  });
+  const stale = (): Batch[] => batches.filter((batch) => wrongColumns(reader, batch).length > 0);
+  await mend(reader, stale());
+  // Only a source that changed between the two passes can have shown new kinds in the second.
+  const [changed] = stale();
+  if (changed) throw changedError(changed.origin.part.file);
+  reader.context.signal.throwIfAborted();
+  scope.move();
+  return tableOf(
+    reader,
+    batches.map(({ converted }) => converted),
+  );
+}
+
+/** The first window nearly always holds the first rows, which saves scanning them twice. */
+async function* surveyedSteps(reader: Reader): AsyncGenerator<Step, void> {
+  let isFirst = true;
+  for await (const step of oneAhead(reader.steps({ index: 0, count: 1 }), (early) => early.rows)) {
+    using unsent = new Scope();
+    unsent.use(step.rows);
+    if (isFirst) await survey(reader, step);
+    isFirst = false;
+    unsent.move();
+    yield step;
   }
 }
 
-function wrongColumns({ columns }: Reader, batch: Batch): number[] {
+function wrongColumns({ columns }: Reader, { plans: followed }: Batch): readonly number[] {
   const { plans, kept } = columns;
-  if (batch.plans === plans) return [];
-  const wrong = kept.filter((column) => batch.readings[column] !== plans[column]?.reading);
-  if (wrong.length === 0) batch.plans = plans;
-  return wrong;
+  if (!followed) return kept;
+  if (followed === plans) return [];
+  return kept.filter((column) => followed[column]?.reading !== plans[column]?.reading);
 }
 
 /** Converts until every column has the type that is best known. */
 async function settle(reader: Reader, batch: Batch, step: Step, stream: Stream): Promise<void> {
-  const { chunks, readings, watched } = batch;
-  for (
-    let wrong = wrongColumns(reader, batch);
-    wrong.length > 0;
-    wrong = wrongColumns(reader, batch)
-  ) {
-    const unseen = wrong.filter(
-      (column) => reader.columns.isWatched(column) && !watched.has(column),
-    );
-    await reader.convert(step, stream, wrong, (column, { reading }, chunk) => {
-      const replaced = chunks[column];
-      if (replaced) disposeChunk(replaced);
-      chunks[column] = chunk;
-      readings[column] = reading;
-    });
-    for (const column of unseen) watched.add(column);
+  for (;;) {
+    const wrong = wrongColumns(reader, batch);
+    batch.plans = reader.columns.plans;
+    if (wrong.length === 0) return;
+    const unseen = reader.columns.watched.filter((column) => !batch.watched.has(column));
+    await reader.convert(step, stream, wrong, batch.converted);
+    for (const column of unseen) batch.watched.add(column);
     await reader.watch(step, stream, unseen, true);
   }
 }

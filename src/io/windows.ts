@@ -24,6 +24,9 @@ export interface Window {
 /** A leftover up to this share of a chunk is put in front of it, which saves copying the chunk. */
 const HEADROOM_SHARE = 1 / 64;
 
+/** Nobody sees it. The default reason takes 0.1 ms to make, for its stack. */
+const LEFT = new Error("the source is no longer read");
+
 /** A range of the source on its way to the device, on a stream of its own. */
 class Chunk implements AsyncDisposable {
   readonly stream: Stream;
@@ -98,7 +101,7 @@ export class WindowReader implements AsyncDisposable {
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
-    this.#stop.abort();
+    this.#stop.abort(LEFT);
     this.#current?.dispose();
     for (const chunk of this.#ahead.splice(0)) await chunk[Symbol.asyncDispose]();
   }

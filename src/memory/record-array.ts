@@ -54,6 +54,11 @@ export class RecordArray<
     return new Uint8Array(buffer, byteOffset + 4 * (index * this.record.words + at), byteLength);
   }
 
+  /** The host's records, in ordinary memory. */
+  copy(): Uint32Array {
+    return this.#words.slice();
+  }
+
   read(index: number): Record<Field, number> {
     return this.record.read(this.#words.subarray(index * this.record.words));
   }

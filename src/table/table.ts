@@ -7,6 +7,7 @@ import type { Span } from "../memory/pool/allocation.js";
 import type { Runtime } from "../memory/runtime.js";
 import { disposeChunk, holdBatch, holdColumn, seal, shareChunk, spansOf } from "./chunks.js";
 import { enqueueJoin } from "./join.js";
+import { PackedBatches } from "./packed.js";
 import { type RowRange, sliceBatches } from "./slice.js";
 import { type ColumnStats, computeStats } from "./stats.js";
 import {
@@ -28,7 +29,7 @@ export interface ContiguousColumn extends Column, ColumnChunk, Disposable {
 export class Table implements Disposable {
   readonly #schema: Schema;
   readonly #numRows: number;
-  #batches: readonly RecordBatch[] | undefined;
+  #batches: readonly RecordBatch[] | PackedBatches | undefined;
   #indices: Map<string, number> | undefined;
 
   /** @internal Takes over the batches' buffers. Kernels trust all this, so callers see it frozen. */
@@ -36,11 +37,13 @@ export class Table implements Disposable {
     /** @internal */
     readonly runtime: Runtime,
     schema: Schema,
-    batches: readonly RecordBatch[],
+    batches: readonly RecordBatch[] | PackedBatches,
   ) {
     this.#schema = frozenSchema(schema);
     this.#batches = batches;
-    this.#numRows = batches.reduce((rows, batch) => rows + batch.numRows, 0);
+    const all: readonly { numRows: number }[] =
+      batches instanceof PackedBatches ? batches.batches : batches;
+    this.#numRows = all.reduce((rows, batch) => rows + batch.numRows, 0);
   }
 
   get schema(): Schema {
@@ -138,7 +141,8 @@ export class Table implements Disposable {
   }
 
   dispose(): void {
-    for (const batch of this.#batches ?? []) batch.columns.forEach(disposeChunk);
+    if (this.#batches instanceof PackedBatches) this.#batches[Symbol.dispose]();
+    else for (const batch of this.#batches ?? []) batch.columns.forEach(disposeChunk);
     this.#batches = undefined;
   }
 
@@ -149,11 +153,16 @@ export class Table implements Disposable {
   /** @internal Not frozen, which takes time. */
   get liveBatches(): readonly RecordBatch[] {
     if (!this.#batches) throw new UsageError("the table was disposed");
+    if (this.#batches instanceof PackedBatches)
+      this.#batches = this.#batches.unpack(this.schema.length);
     return this.#batches;
   }
 
   #columnAt(index: number): Column {
-    const chunks = this.liveBatches.map((batch) => batch.columns[index] as ColumnChunk);
+    const chunks =
+      this.#batches instanceof PackedBatches
+        ? this.#batches.chunksOf(index)
+        : this.liveBatches.map((batch) => batch.columns[index] as ColumnChunk);
     const nullCount = chunks.reduce((nulls, chunk) => nulls + chunk.nullCount, 0);
     const { name, type } = this.schema[index] as Field;
     return { name, type, length: this.numRows, nullCount, chunks };

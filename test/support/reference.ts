@@ -3,7 +3,7 @@
 // and detects no dialect. Text is held as Latin-1, so that each character is one byte.
 import { cellOf, isGiven, readingsOf } from "./reference/columns.js";
 import type { Cell, ReferenceFault, ReferenceOptions } from "./reference/options.js";
-import { dialectOf, linesIn } from "./reference/records.js";
+import { bareOf, dialectOf, linesIn } from "./reference/records.js";
 import { type Grid, gridOf, type Row } from "./reference/rows.js";
 
 export { needsDetection } from "./reference/scope.js";
@@ -41,11 +41,11 @@ function misfitAt({ fields, line }: Row, position: number): ReferenceFault {
 function withoutEmptyLast(columns: ReferenceColumn[], grid: Grid, options: ReferenceOptions) {
   if (options.columns) return columns;
   const last = columns.findLastIndex(
-    ({ values }, position) =>
+    (_, position) =>
       position === 0 ||
       grid.isNamed[position] ||
       isGiven(grid.names[position] as string, options) ||
-      values.some((value) => value !== null),
+      grid.rows.some(({ fields }) => bareOf(fields[position] as string, dialectOf(options)) !== ""),
   );
   return columns.slice(0, last + 1);
 }

@@ -48,8 +48,8 @@ export function isSurelyHeader(grid: Grid, row: number): boolean {
 function hasNumbersAsNames(grid: Grid, row: number, below: readonly number[]): boolean {
   const columns = grid.cells(row).flatMap((_, at) => (isTyped(grid.shape(row, at)) ? at : []));
   const names = columns.map((column) => grid.text(row, column));
-  const values = below.flatMap((other) => columns.map((column) => grid.text(other, column)));
   if (names.length === 0 || new Set(names).size < names.length) return false;
+  const values = below.flatMap((other) => columns.map((column) => grid.text(other, column)));
   if (names.every((name) => YEAR.test(name))) {
     const steps = new Set(names.slice(1).map((name, at) => Math.sign(+name - Number(names[at]))));
     const span = Math.abs(Number(names.at(-1)) - Number(names[0]));
@@ -76,7 +76,9 @@ function continuesHeader(grid: Grid, row: number): boolean {
   const below = grid.rowsBelow(row, width);
   if (width !== grid.width(row - 1) || below.length === 0) return false;
   if (width === 1) return IN_BRACKETS.test(grid.text(row, 0)) && isSurelyHeader(grid, row);
-  if (!isSurelyHeader(grid, row)) return false;
+  const isValue = (column: number): boolean =>
+    isTyped(grid.shape(row, column)) && !YEAR.test(grid.text(row, column));
+  if (someColumn(width, isValue) || !isSurelyHeader(grid, row)) return false;
 
   const counts = { typed: 0, units: 0, labels: 0, blanks: 0, values: 0 };
   for (let column = 0; column < width; column++) {

@@ -37,7 +37,11 @@ export interface FrontRecords {
 
 const [TAB, LF, CR, SPACE] = [9, 10, 13, 32];
 /** Enough records of one width in a row show the table, and more would only take time. */
-const ENOUGH = { rows: 200, cells: 800, fewestRows: 4, records: 5000 };
+const ENOUGH = { rows: 14, narrowRows: 200, records: 5000 };
+/** So many cells may be a label and its value, above the table. */
+export const MOST_DETAIL_CELLS = 2;
+
+const LINE = /[^\r\n]*/y;
 
 const codeOf = (mark: string | null): number => (mark?.length === 1 ? mark.charCodeAt(0) : -1);
 const isLineEnd = (code: number): boolean => code === LF || code === CR;
@@ -68,12 +72,14 @@ class Splitter {
   /** A comment has no cells. */
   take(followsGap: boolean): FrontRecord {
     const { text, position, line } = this;
-    const cells: string[] = [];
-    let [spaced, tight] = [0, 0];
+    let spaced = 0;
+    let tight = 0;
     this.#skipPadding();
     const isComment = text.charCodeAt(this.position) === this.#comment;
     while (isComment && !this.#isAtEnd()) this.position++;
-    while (!isComment && cells.length <= MAX_COLUMNS) {
+    const taken = isComment ? [] : this.#takePlainLine();
+    const cells = taken ?? [];
+    while (!taken && cells.length <= MAX_COLUMNS) {
       cells.push(this.#takeCell());
       if (this.#hasRuns) this.#skipPadding();
       if (this.#isAtEnd()) break;
@@ -87,6 +93,18 @@ class Splitter {
     const next = { position: Math.min(++this.position, text.length), line: ++this.line };
     const isFaulty = this.#isQuoted || cells.length > MAX_COLUMNS;
     return { position, line, cells, next, followsGap, isFaulty, spaced, tight };
+  }
+
+  /** Every read waits for detection, and the engine splits a line far faster than a loop does. */
+  #takePlainLine(): string[] | undefined {
+    const { delimiter, quote, escape: escapeMark, skipSpaces } = this.syntax;
+    if (this.#hasRuns || skipSpaces) return undefined;
+    LINE.lastIndex = this.position;
+    const [line = ""] = LINE.exec(this.text) ?? [];
+    if ([quote, escapeMark, `${delimiter} `].some((mark) => mark && line.includes(mark)))
+      return undefined;
+    this.position += line.length;
+    return line.split(delimiter, MAX_COLUMNS + 1);
   }
 
   #isAtEnd(): boolean {
@@ -103,21 +121,22 @@ class Splitter {
 
   #takeCell(): string {
     const { text, position: start } = this;
-    const [delimiter, quote, escapeMark] = [this.#delimiter, this.#quote, this.#escape];
-    let [at, mayOpen, isQuoted] = [start, true, false];
+    let at = start;
+    let mayOpen = true;
+    let isQuoted = false;
     for (; at < text.length; at++) {
       let code = text.charCodeAt(at);
-      if (code === quote && (isQuoted || mayOpen)) {
+      if (code === this.#quote && (isQuoted || mayOpen)) {
         isQuoted = !isQuoted;
         mayOpen = true;
         continue;
       }
       mayOpen = false;
-      if (code === escapeMark && isEscapable(this.syntax, text.charAt(at + 1))) {
+      if (code === this.#escape && isEscapable(this.syntax, text.charAt(at + 1))) {
         at += text.startsWith("\r\n", at + 1) ? 2 : 1;
         code = text.charCodeAt(at);
       } else if (!isQuoted) {
-        if (code === delimiter || isLineEnd(code)) break;
+        if (code === this.#delimiter || isLineEnd(code)) break;
         if (this.#hasRuns && (code === SPACE || code === TAB)) break;
       }
       if (code === LF || (code === CR && text.charCodeAt(at + 1) !== LF)) this.line++;
@@ -137,7 +156,11 @@ export function recordsOf({ text, isWhole }: Front, start: Place, syntax: Syntax
   const splitter = new Splitter(text, syntax, start);
   const records: FrontRecord[] = [];
   let [evenRows, followsGap] = [0, false];
-  while (splitter.position < text.length) {
+  // A last line without an end is of no use, unless it may show that there are too many columns.
+  const lastEnd = isWhole ? text.length : text.lastIndexOf("\n");
+  const end =
+    text.length - lastEnd > MAX_COLUMNS || text.includes("\r", lastEnd + 1) ? text.length : lastEnd;
+  while (splitter.position < end) {
     const record = splitter.take(followsGap);
     const width = record.cells.length;
     if (!isWhole && splitter.position >= text.length && width <= MAX_COLUMNS) break;
@@ -145,14 +168,16 @@ export function recordsOf({ text, isWhole }: Front, start: Place, syntax: Syntax
       followsGap ||= width > 0;
       continue;
     }
-    const isEven = width === records.at(-1)?.cells.length && !record.cells[0]?.startsWith("#");
+    const isPaddedTitle =
+      width > MOST_DETAIL_CELLS + 1 &&
+      record.cells.findLastIndex((cell) => cell !== "") < MOST_DETAIL_CELLS;
+    const mayBeTitle = isPaddedTitle || record.cells[0]?.startsWith("#");
+    const isEven = width === records.at(-1)?.cells.length && !mayBeTitle;
     evenRows = isEven ? evenRows + 1 : 1;
     records.push(record);
     // Where every field is quoted, so are those of an empty row.
     followsGap = record.cells.every((cell) => cell === `${syntax.quote}${syntax.quote}`);
-    const showsTable =
-      evenRows >= ENOUGH.rows ||
-      (evenRows >= ENOUGH.fewestRows && evenRows * width >= ENOUGH.cells);
+    const showsTable = evenRows >= (width > MOST_DETAIL_CELLS ? ENOUGH.rows : ENOUGH.narrowRows);
     if (record.isFaulty || showsTable || records.length >= ENOUGH.records) return { records };
   }
   return { records, cutAt: isWhole ? undefined : (records.at(-1)?.next ?? start) };
@@ -171,11 +196,9 @@ export function insideQuotes(cell: string, syntax: Syntax): string | undefined {
   return undefined;
 }
 
-const trimmed = (text: string): string => (/^\s|\s$/.test(text) ? text.trim() : text);
-
 /** A cell's value, without the quotes and spaces around it. */
 export function textOf(cell: string, syntax: Syntax): string {
-  const typed = trimmed(/[\x80-\xff]/.test(cell) ? Buffer.from(cell, "latin1").toString() : cell);
+  const typed = (/[\x80-\xff]/.test(cell) ? Buffer.from(cell, "latin1").toString() : cell).trim();
   const inside = insideQuotes(typed, syntax);
   if (inside === undefined && !syntax.escape) return typed;
   const source = inside ?? typed;
@@ -185,5 +208,5 @@ export function textOf(cell: string, syntax: Syntax): string {
     const isEscape = source[at] === syntax.escape && isEscapable(syntax, source.charAt(at + 1));
     text += source.charAt(isDoubled || isEscape ? ++at : at);
   }
-  return trimmed(text);
+  return text.trim();
 }

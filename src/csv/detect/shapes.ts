@@ -15,9 +15,13 @@ const PLACEHOLDER = /^([-.?–—]+|[-+]?(nan|inf|infinity)|n\.a\.?|none|#[a-z/0
 const MOST_VALUE_LENGTH = 80;
 /** The rows below a line that it is compared with. */
 const ROWS_COMPARED = 12;
+/** More than the rest of a header can have at the top of a column. */
+const TEXTS_ENOUGH = 3;
 
-export function isTyped(shape: Shape | undefined): boolean {
-  return shape === "number" || shape === "bool" || shape === "time";
+const TYPES: readonly Shape[] = ["number", "time", "bool"];
+
+export function isTyped(shape: Shape): boolean {
+  return TYPES.includes(shape);
 }
 
 /** The first records of a file. Cells are looked at only when asked for, as there may be many. */
@@ -64,11 +68,13 @@ export class Grid {
 
   /** The type that at least half of a column's values in these rows have, if there is one. */
   typeIn(rows: readonly number[], column: number): Shape | undefined {
+    const first = rows.slice(0, TEXTS_ENOUGH);
+    if (first.length === TEXTS_ENOUGH && first.every((row) => this.shape(row, column) === "text"))
+      return undefined;
     const counts = { blank: 0, placeholder: 0, text: 0, number: 0, bool: 0, time: 0 };
     for (const row of rows) counts[this.shape(row, column)]++;
     const values = rows.length - counts.blank - counts.placeholder;
-    const types = ["number", "time", "bool"] as const;
-    return types.find((type) => counts[type] > 0 && 2 * counts[type] >= values);
+    return TYPES.find((type) => counts[type] > 0 && 2 * counts[type] >= values);
   }
 
   #shapeOf(row: number, column: number): Shape {

@@ -1,11 +1,11 @@
 // Finds the lines above a table. Skipping a row would lose it, so doubt keeps a line in the table,
 // where it becomes the header or an error.
 import { hasRowNames, isSurelyHeader, likenessOf } from "./header.js";
+import { MOST_DETAIL_CELLS } from "./records.js";
 import { type Grid, isTyped } from "./shapes.js";
 
 /** More bare words than this, above text, are more likely the values of one column. */
 const MOST_BARE_TITLES = 2;
-const MOST_DETAIL_CELLS = 2;
 
 const startsWithHash = (grid: Grid, row: number): boolean => /^"?#/.test(grid.cells(row)[0] ?? "");
 

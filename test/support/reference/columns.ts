@@ -1,5 +1,5 @@
 // Finds the nulls, and chooses a reading for each column with the other columns in view.
-import { givenReading, givenTypeOf, isNumberType, styleSetBy } from "./given.js";
+import { givenReading, givenTypeOf } from "./given.js";
 import { inferredReading, markNeededBy } from "./inferred.js";
 import type { Mark } from "./numbers.js";
 import type { Cell, Reading, ReferenceOptions } from "./options.js";
@@ -45,10 +45,8 @@ function markShownBy(
   options: ReferenceOptions,
 ): Mark | undefined {
   const type = isKept ? givenTypeOf(name, options) : "utf8";
-  if (type === undefined) return markNeededBy(typedTexts(fields, options), options);
   const firstTexts = typedTexts(fields.slice(0, FIRST_ROWS), options);
-  if (isTextType(type)) return markNeededBy(firstTexts, options);
-  return isNumberType(type) ? styleSetBy(firstTexts, options)?.mark : undefined;
+  return markNeededBy(type ? firstTexts : typedTexts(fields, options), firstTexts, options);
 }
 
 /** A column that is left out is read as text, which any value fits. */
@@ -56,10 +54,11 @@ export function readingsOf(columns: readonly SourceColumn[], options: ReferenceO
   const shown = new Set(columns.flatMap((column) => markShownBy(column, options) ?? []));
   return columns.map(({ name, fields, isKept }) => {
     const type = isKept ? givenTypeOf(name, options) : "utf8";
+    const firstTexts = typedTexts(fields.slice(0, FIRST_ROWS), options);
     if (type === undefined)
-      return inferredReading(typedTexts(fields, options), shown, options) ?? UTF8;
+      return inferredReading(typedTexts(fields, options), shown, options, firstTexts) ?? UTF8;
     if (isTextType(type)) return type === "utf8" ? UTF8 : BINARY;
-    return givenReading(type, typedTexts(fields.slice(0, FIRST_ROWS), options), shown, options);
+    return givenReading(type, firstTexts, shown, options);
   });
 }
 

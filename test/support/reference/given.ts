@@ -26,12 +26,12 @@ export function givenTypeOf(name: string, { types }: ReferenceOptions): string |
   return type?.replace("decimal(", "decimal128(");
 }
 
-export function isNumberType(type: string): boolean {
+function isNumberType(type: string): boolean {
   return /^(u?int|float|decimal)/.test(type);
 }
 
 /** The first value that allows only one style sets it for the column. */
-export function styleSetBy(
+function styleSetBy(
   firstTexts: readonly string[],
   options: ReferenceOptions,
 ): NumberStyle | undefined {

@@ -141,11 +141,32 @@ function columnStyle(
   return texts.some((text) => text.includes(".")) ? styleShown(styles, shown) : styles[0];
 }
 
-/** The decimal mark without which these values would not be a number column. */
-export function markNeededBy(texts: Texts, options: ReferenceOptions): Mark | undefined {
+/** The decimal mark that these values need, if all are numbers. */
+export function markNeededBy(
+  texts: Texts,
+  firstTexts: Texts,
+  options: ReferenceOptions,
+): Mark | undefined {
   const styles = numberStyles(options);
   const needed = texts.map((text) => styleNeededBy(text, styles)).find(Boolean);
-  return needed && readingIn(needed, texts) ? needed.mark : undefined;
+  const isNumber = (text: string): boolean => {
+    const plain = needed?.plainOf(text);
+    return (
+      plain !== undefined && !isCode(plain) && (isWhole(plain) || float64Of(plain) !== undefined)
+    );
+  };
+  return texts.every(isNumber) && !mayBeLists(texts, firstTexts, options)
+    ? needed?.mark
+    : undefined;
+}
+
+/** A few values like "2,2" in a comma-separated file. */
+function mayBeLists(texts: Texts, firstTexts: Texts, options: ReferenceOptions): boolean {
+  const styles = numberStyles(options);
+  if ((options.delimiter ?? ",") !== "," || styles.length === 1) return false;
+  const needsComma = (text: string): boolean =>
+    styleNeededBy(text, styles)?.mark === "," && !/^[+-]?[1-9]\d{0,2},\d{3}$/.test(text);
+  return texts.some(needsComma) && 10 * firstTexts.filter(needsComma).length < firstTexts.length;
 }
 
 /** Undefined for text. `texts` has no nulls. */
@@ -153,8 +174,9 @@ export function inferredReading(
   texts: Texts,
   shown: ReadonlySet<Mark>,
   options: ReferenceOptions,
+  firstTexts = texts,
 ): Reading | undefined {
-  if (texts.length === 0) return undefined;
+  if (texts.length === 0 || mayBeLists(texts, firstTexts, options)) return undefined;
   const style = columnStyle(texts, numberStyles(options), shown);
   return (
     firstFitting([boolReading(options)], texts) ??

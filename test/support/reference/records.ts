@@ -135,12 +135,13 @@ function unescaped(text: string, isQuoted: boolean, dialect: Dialect): string {
 
 /** What a text column sees of a field. */
 export function textOf(field: string, dialect: Dialect): string {
-  if (field[0] !== dialect.quote) return unescaped(field, false, dialect);
-  return goesOnAfterQuote(field, dialect) ? field : unescaped(field.slice(1, -1), true, dialect);
+  const isQuoted = field[0] === dialect.quote && !goesOnAfterQuote(field, dialect);
+  return unescaped(isQuoted ? field.slice(1, -1) : field, isQuoted, dialect);
 }
 
-/** What a typed column sees of it. */
+/** What a typed column sees of it. Escapes and doubled quotes stay, and so make it text. */
 export function bareOf(field: string, dialect: Dialect): string {
   const typed = trim(field);
-  return typed[0] === dialect.quote ? trim(textOf(typed, dialect)) : textOf(typed, dialect);
+  const isQuoted = typed.length > 1 && typed[0] === dialect.quote && typed.at(-1) === dialect.quote;
+  return isQuoted ? trim(typed.slice(1, -1)) : typed;
 }

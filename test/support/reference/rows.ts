@@ -3,7 +3,6 @@ import { isUtf8 } from "node:buffer";
 import { givenTypeOf } from "./given.js";
 import type { ReferenceFault, ReferenceOptions } from "./options.js";
 import {
-  bareOf,
   type Dialect,
   dialectOf,
   goesOnAfterQuote,
@@ -12,8 +11,9 @@ import {
   linesIn,
   type RawRecord,
   recordAt,
+  textOf,
 } from "./records.js";
-import { decode } from "./text.js";
+import { decode, trim } from "./text.js";
 
 export interface Row {
   readonly fields: readonly string[];
@@ -60,7 +60,9 @@ function faultIn(
 ): ReferenceFault | undefined {
   const isBad = (text: string): boolean => !isUtf8(Buffer.from(text, "latin1"));
   let line = firstLine;
-  if (kind === "comment") return fields.some(isBad) ? { fault: "utf8", line } : undefined;
+  if (kind === "comment") {
+    return !isBinary[0] && fields.some(isBad) ? { fault: "utf8", line, column: 1 } : undefined;
+  }
   for (const [position, field] of fields.entries()) {
     const column = position + 1;
     if (kind === "unclosed" && column === fields.length) return { fault: "unclosed", line, column };
@@ -75,7 +77,7 @@ function faultIn(
 }
 
 export function nameOf(field: string, dialect: Dialect): string {
-  return decode(bareOf(field, dialect)).trim();
+  return decode(textOf(trim(field), dialect)).trim();
 }
 
 /** A name that the header has keeps its spelling, even if a generated one would come first. */
