@@ -9,7 +9,7 @@ const IN_PROCESS = {
     "test/rows-{golden,properties,errors,stream,mutations}.test.ts",
   ],
   late: [
-    "test/{csv-files,copies,files,file-order,file-properties,memory-model,streams,tables,user-kernels}.test.ts",
+    "test/{csv-files,csv-sources,copies,files,file-order,file-properties,memory-model,streams,tables,user-kernels}.test.ts",
     "test/arrow-{read,types}.test.ts",
     "test/rows-{golden,errors,stream,mutations,inputs}.test.ts",
   ],

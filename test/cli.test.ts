@@ -2,6 +2,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import * as fs from "node:fs";
 import { dirname, join } from "node:path";
+import { gzipSync } from "node:zlib";
 import { tableFromIPC } from "@uwdata/flechette";
 import { describe, expect, test, vi } from "vitest";
 import { cli, colfeed, root, run } from "./support/command.js";
@@ -54,6 +55,33 @@ describe("convert", () => {
     expect(columnsIn(stdout)).toEqual(SAMPLE_COLUMNS);
   });
 
+  test("types standard input over all its rows, gzip too", () => {
+    const input = gzipSync(`n\n${"7\n".repeat(20_000)}0.5\n`);
+    const args = ["convert", "-", "-", "--chunk-bytes", "9000"];
+    const { n } = columnsIn(onDevice(args, { input, encoding: "buffer" }).stdout);
+    expect(n).toEqual([...Array(20_000).fill(7), 0.5]);
+  });
+
+  test("joins several files", () => {
+    const inputs = [scratchFile("a,b\n1,x\n"), scratchFile("b;a\ny;2,5\n")];
+    const { stdout } = onDevice(["convert", ...inputs, "-"], { encoding: "buffer" });
+    expect(columnsIn(stdout)).toEqual({ a: [1, 2.5], b: ["x", "y"] });
+  });
+
+  test.skipIf(isSanitized)("needs far less memory than its table", () => {
+    const input = scratchFile(`a,b\n${"1,2\n".repeat(3e6)}`);
+    const args = ["convert", input, `${input}.arrow`, "--memory-limit", "8000000"];
+    expect(onDevice(args)).toMatchObject({ status: 0, stderr: "" });
+    expect(tableFromIPC(fs.readFileSync(`${input}.arrow`)).numRows).toBe(3e6);
+  });
+
+  test.skipIf(isSanitized)("shows a progress bar if standard error is a terminal", () => {
+    const asTerminal = "data:text/javascript,process.stderr.isTTY=true";
+    const args = ["convert", sample, join(scratchFolder(), "out.arrow"), "--device", commandDevice];
+    const { status, stderr } = run(process.execPath, ["--import", asTerminal, cli, ...args]);
+    expect([status, stderr]).toEqual([0, expect.stringMatching(/\] 100% of [\d.]+ KiB/)]);
+  });
+
   test("writes a table with no rows", () => {
     const input = scratchFile("a,b\n");
     expect(onDevice(["convert", input, `${input}.arrow`]).status).toBe(0);
@@ -79,7 +107,7 @@ describe("convert", () => {
   test("leaves the old output alone after bad input", () => {
     const output = scratchFile("old", "out.arrow");
     const input = scratchFile("a,b\n1,2,3\n");
-    const stderr = `colfeed: ${input}: line 2: the row has 3 fields, but the header has 2: 1,2,3\n`;
+    const stderr = `colfeed: ${input}: line 2: the row has 3 fields, but the table has 2 columns (see the badRows option): 1,2,3\n`;
     expect(onDevice(["convert", input, output])).toEqual({ status: 1, stdout: "", stderr });
     expectUntouched(output);
   });
@@ -154,8 +182,10 @@ describe("convert", () => {
 
 test("schema gives types, nulls and reasons", () => {
   const input = scratchFile("a;b\n1;\n2;0.5\n");
-  expect(JSON.parse(onDevice(["schema", input, "--delimiter", ";", "--json"]).stdout)).toEqual({
-    dialect: { delimiter: ";" },
+  expect(JSON.parse(onDevice(["schema", input, "--json"]).stdout)).toEqual({
+    dialect: expect.objectContaining({ delimiter: ";", header: true, skipRows: 0 }),
+    notes: [],
+    skippedRows: 0,
     numRows: 2,
     columns: [
       { name: "a", type: "int64", nullCount: 0, reason: "whole numbers" },
@@ -163,6 +193,29 @@ test("schema gives types, nulls and reasons", () => {
     ],
   });
   expect(onDevice(["schema", sample]).stdout).toMatch(/^5 rows, 7 columns.*fare +float64 +1 /s);
+});
+
+test("the reader's options are flags, and its notes are shown", () => {
+  const input = scratchFile("Prices\n\n1|'a|b'|?|01/02/24\n2|c|1,234|03/04/24\n3\n");
+  const flags = [
+    ...["--delimiter", "|", "--quote", "'", "--no-header", "--skip-rows", "2"],
+    ...["--names", 'id,t,"x, y",day', "--columns", 'day,"x, y"', "--columns", "t"],
+    ...["--types", "x, y=decimal(6,1),t=binary", "--null-values", "?", "--thousands", ","],
+    ...["--date-format", "%d/%m/%y", "--bad-rows", "skip"],
+  ];
+  const { stdout, stderr } = onDevice(["head", input, ...flags]);
+  expect(
+    stdout
+      .split("\n")
+      .slice(1, 4)
+      .map((line) => line.trim().split(/ +/)),
+  ).toEqual([
+    ["date32", "decimal128(6,1)", "binary"],
+    ["2024-02-01", "null", "617c62"],
+    ["2024-04-03", "1234.0", "63"],
+  ]);
+  expect(stderr).toMatch(/^colfeed: .* line 5: skipped 1 row .*\n$/);
+  expect(onDevice(["schema", input, ...flags]).stdout).toMatch(/\n\n.* line 5: skipped 1 row/);
 });
 
 test("head shows the first rows, and control characters as text", () => {
@@ -239,7 +292,7 @@ test.each([
   [["schema", "/no/such.csv"], 1, "/no/such.csv: cannot open: no such file or directory"],
   [["convert", sample, "/no/such/out.arrow"], 1, "out.arrow: cannot write: no such file"],
   [["doctor", "--measure", "/no/such"], 1, "/no/such: cannot measure: no such file"],
-  [["schema", sample, "--memory-limit", "1000"], 1, "trips.csv: line 1: out of"],
+  [["schema", sample, "--memory-limit", "1000"], 1, "trips.csv: line 2: out of"],
   [["schema", sample, "--device", "cuda:99"], 1, "cannot use cuda:99: the "],
   [["schema", sample, "--device", "tpu"], 2, 'unknown device "tpu"'],
   [["schema", sample, "--delimiter", "ab"], 2, "delimiter must be one ASCII character"],

@@ -27,19 +27,35 @@ describe.each([undefined, 5])("in chunks of %s", (chunkBytes) => {
       'a,b\n1,"x\ny"\n2,"open\n3,z\n',
       'line 4: column 2 (b): the quote that opens this field is never closed: "open\\n3,z\\n',
     ],
-    ["a,b\r\n\r\n1,2\r\n3,4,5\r\n", "line 4: the row has 3 fields, but the header has 2: 3,4,5"],
-    ["a,b\r1,2\r3", "line 3: the row has 1 field, but the header has 2: 3"],
+    [
+      "a,b\r\n\r\n1,2\r\n3,4,5\r\n",
+      "line 4: the row has 3 fields, but the table has 2 columns (see the badRows option): 3,4,5",
+    ],
+    [
+      "a,b\r1,2\r3",
+      "line 3: the row has 1 field, but the table has 2 columns (see the badRows option): 3",
+    ],
     [
       'a,b\n1,"x\ncaf\xe9"\n',
-      'line 3: column 2 (b): byte 0xE9 is not valid UTF-8; save the file in that encoding: "x\\ncaf\uFFFD"',
+      'line 3: column 2 (b): byte 0xE9 is not valid UTF-8; give the encoding option, such as windows-1252: "x\\ncaf\uFFFD"',
     ],
     [
       'a,b\n1,"x\n2,"y"\n',
       'line 2: column 2 (b): a quote seems to be missing, as this field spans lines and goes on after its closing quote: "x\\n2,"y"',
     ],
     ['a,"b\n', 'line 1: column 2: the quote that opens this field is never closed: "b\\n'],
-    ['a,b\n1\n\xff,"\n', "line 2: the row has 1 field, but the header has 2: 1"],
-    ["a,b\n\x1b[31m\n", "line 2: the row has 1 field, but the header has 2: \\u001b[31m"],
+    [
+      'a,b\n1\n\xff,"\n',
+      "line 2: the row has 1 field, but the table has 2 columns (see the badRows option): 1",
+    ],
+    [
+      "a,b\n\x1b[31m\n",
+      "line 2: the row has 1 field, but the table has 2 columns (see the badRows option): \\u001b[31m",
+    ],
+    [
+      "a\0,\0b\0\n\0",
+      "line 1: it has NUL bytes, as UTF-16 does; give the encoding option, such as utf-16le",
+    ],
     ["", "line 1: the file is empty"],
     ["\xef\xbb\xbf \n\n", "line 1: the file is empty"],
   ])("%j is refused", async (latin1, message) => {
@@ -111,7 +127,7 @@ test("an abort, or a throwing callback, stops the read with that reason", async 
   expect(await failureOf({ path }, { chunkBytes: 30_000, onProgress: throwing })).toBe(reason);
 });
 
-test("a pipe is read whole, and waiting for it can be aborted", async () => {
+test("a pipe is read, and waiting for it can be aborted", async () => {
   const path = join(scratchFolder(), "pipe");
   execFileSync("mkfifo", [path]);
   const signal = AbortSignal.timeout(50);
@@ -155,12 +171,32 @@ test("nothing leaks, whichever allocation fails", async () => {
   }
 });
 
-test("more than 100,000 columns are refused", async () => {
-  const error = await failureOf(`\n${",".repeat(100_000)}\n`);
-  expect(error.message).toMatch(
-    /line 2: the header has 100,001 columns, over the limit of 100,000/,
-  );
+test.each([
+  ["the header", "\n"],
+  ["a row", "a,b\n"],
+])("more than 100,000 fields in %s are refused", async (_where, before) => {
+  const error = await failureOf(`${before}${",".repeat(100_000)}\n`);
+  expect(error.message).toMatch(/line 2: the record has more fields than the limit of 100,000/);
 });
+
+test.skipIf(deviceName === "warps" || isSanitized)(
+  "endless input past a limit is refused within a cap on memory",
+  async () => {
+    await using device = await openTestDevice({ memoryLimit: 2 ** 30 });
+    const endless = async function* (start, filler) {
+      yield start;
+      for (const piece = Buffer.alloc(2 ** 22, filler); ; ) yield piece;
+    };
+    for (const [start, filler, message] of [
+      ["", "x,", /line 1: .* 100,000 columns/],
+      ["a,b\n1,2\n", ",", /line 3: .* 100,000 columns/],
+      ["", "x", /line 1: .* 256 MiB/],
+      ['a,b\n1,2\n3,"', "x\n", /line 3: .* 256 MiB/],
+    ]) {
+      expect((await failureOf(endless(start, filler), { device })).message).toMatch(message);
+    }
+  },
+);
 
 test.skipIf(deviceName === "warps" || isSanitized)("a record over 256 MiB is refused", async () => {
   const bytes = Buffer.alloc(258 * 2 ** 20, "x");
@@ -178,7 +214,7 @@ test.skipIf(deviceName === "warps" || isSanitized)(
     bytes.write("a\n1\n");
     bytes.write("\n2\n", bytes.length - 3);
     for (const chunkBytes of [65 * 2 ** 20, 128 * 2 ** 20]) {
-      expect((await failureOf(bytes, { chunkBytes })).message).toMatch(/line 3: .* blank lines/);
+      expect((await failureOf(bytes, { chunkBytes })).message).toMatch(/line 3: .* empty rows/);
     }
   },
 );

@@ -28,14 +28,14 @@ test.each([
 });
 
 test.each([";", "\t", "|", " "])("the delimiter can be %j", async (delimiter) => {
-  const columns = await readHere(`a${delimiter}b\n1,5${delimiter}"${delimiter}"\n`, { delimiter });
-  expect(columns.map(({ values }) => values)).toEqual([["1,5"], [delimiter]]);
+  const columns = await readHere(`a${delimiter}b\nx,y${delimiter}"${delimiter}"\n`, { delimiter });
+  expect(columns.map(({ values }) => values)).toEqual([["x,y"], [delimiter]]);
 });
 
 test.each([
   ["a,a,a", ["a", "a_2", "a_3"]],
   ["a,a,a_2", ["a", "a_3", "a_2"]],
-  [",x, ", ["column_1", "x", "column_3"]],
+  [",x, ,y", ["column_1", "x", "column_3", "y"]],
   [",column_1", ["column_1_2", "column_1"]],
   ['"two\nlines",__proto__,é', ["two\nlines", "__proto__", "é"]],
 ])("the header %j names %j", async (header, names) => {

@@ -79,7 +79,8 @@ export function marksShown(kinds: number): Shown {
 
 /** As in a column of 2, 0 and 3, with a few rows of "2,2". */
 function mayBeLists(kinds: number): boolean {
-  return (kinds & RARELY_HAS_COMMA) !== 0 && (kinds & KIND.NEEDS_COMMA) !== 0;
+  const signs = RARELY_HAS_COMMA | KIND.NEEDS_COMMA | KIND.FRACTION;
+  return (kinds & signs) === signs;
 }
 
 function decideNumbers(kinds: number, shown: Shown, options: SpellingOptions): Verdict {

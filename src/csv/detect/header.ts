@@ -44,6 +44,16 @@ export function isSurelyHeader(grid: Grid, row: number): boolean {
   return !someColumn(width, isValue) || hasNumbersAsNames(grid, row, below);
 }
 
+/** Unlike a list of labels and their values, a table has a column of one type throughout. */
+export function startsTable(grid: Grid, row: number): boolean {
+  const below = grid.rowsBelow(row, grid.width(row));
+  const isEven = (column: number): boolean => {
+    const shapes = below.map((other) => grid.shape(other, column));
+    return shapes.some(isTyped) && !shapes.includes("text");
+  };
+  return isSurelyHeader(grid, row) && someColumn(grid.width(row), isEven);
+}
+
 /** Years, or the positions that pandas gives columns without names, above values unlike them. */
 function hasNumbersAsNames(grid: Grid, row: number, below: readonly number[]): boolean {
   const columns = grid.cells(row).flatMap((_, at) => (isTyped(grid.shape(row, at)) ? at : []));

@@ -1,6 +1,6 @@
 // Finds the lines above a table. Skipping a row would lose it, so doubt keeps a line in the table,
 // where it becomes the header or an error.
-import { hasRowNames, isSurelyHeader, likenessOf } from "./header.js";
+import { hasRowNames, isSurelyHeader, likenessOf, startsTable } from "./header.js";
 import { MOST_DETAIL_CELLS } from "./records.js";
 import { type Grid, isTyped } from "./shapes.js";
 
@@ -77,7 +77,7 @@ class Preamble {
     const isTable =
       rows.every((row) => row < wider || grid.width(row) === grid.width(wider)) &&
       isSurelyHeader(grid, wider) &&
-      !(grid.width(0) === usual && isSurelyHeader(grid, 0) && usual > 1);
+      !(grid.width(0) === usual && startsTable(grid, 0) && usual > 1);
     return isTable ? grid.width(wider) : usual;
   }
 

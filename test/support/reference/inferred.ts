@@ -164,9 +164,11 @@ export function markNeededBy(
 function mayBeLists(texts: Texts, firstTexts: Texts, options: ReferenceOptions): boolean {
   const styles = numberStyles(options);
   if ((options.delimiter ?? ",") !== "," || styles.length === 1) return false;
-  const needsComma = (text: string): boolean =>
-    styleNeededBy(text, styles)?.mark === "," && !/^[+-]?[1-9]\d{0,2},\d{3}$/.test(text);
-  return texts.some(needsComma) && 10 * firstTexts.filter(needsComma).length < firstTexts.length;
+  const needsComma = (text: string): boolean => styleNeededBy(text, styles)?.mark === ",";
+  const isFraction = (text: string): boolean =>
+    styles.every(({ plainOf }) => !isWhole(plainOf(text) ?? ""));
+  const areFew = 10 * firstTexts.filter(needsComma).length < firstTexts.length;
+  return areFew && texts.some(needsComma) && texts.some(isFraction);
 }
 
 /** Undefined for text. `texts` has no nulls. */
