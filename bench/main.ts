@@ -19,6 +19,7 @@ import {
   readCsv,
 } from "#colfeed/index.js";
 import { DIGEST_FILE, type Digest, digestTable } from "./digest.js";
+import { timeLateChanges } from "./late-change.js";
 import { type Limits, measureLimits } from "./limits.js";
 import { CUDF_ON_H100 } from "./peers.js";
 import { SETS, WRITE_SET } from "./sets.js";
@@ -129,6 +130,11 @@ for (const [index, path] of paths.entries()) {
   rows.push(await measureFile(device, path, digests[index] as Digest, limits));
 }
 await printGrid(rows, ["left", ...Array(8).fill("right")]);
+const integral = paths.find((path) => basename(path) === "integral.csv");
+if (integral) {
+  console.log();
+  await timeLateChanges(device, integral, scratch, flags.runs);
+}
 console.log(
   "\nEvery result matches the reference reader's. * Against quoted figures, on an H100 only.",
 );

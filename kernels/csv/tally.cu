@@ -2,8 +2,20 @@
 #pragma once
 #include "reading.h"
 #include "task.h"
+#include "usual.h"
 
-KERNEL(2)
+// The text columns that are looked at hold mostly plain numbers.
+INLINE u32 kindsOf(const Fields& fields, Field field, Reading reading, const u8* spellings) {
+  if (field.length() == 0) return 0;
+  if (reading.target == TARGET_FLOAT64 && !reading.isCustom) {
+    Value usual =
+        readUsualValue<TARGET_FLOAT64>(fields.text + field.start, field.length(), reading);
+    if (usual.kinds != PLAIN_TEXT) return usual.kinds;
+  }
+  return readAnyValue(fields.text, field, fields.dialect.quote, reading, spellings).kinds;
+}
+
+KERNEL(3)
 csvTally(const u8* text, Bounds bounds, Dialect dialect, const u32* fieldStarts,
          const u32* rowStarts, const u32* rowEnds, u32 width, u32 rowCount, const u8* spellings,
          u32 taskRows, TallyJob* jobs, u32 jobCount) {
@@ -15,13 +27,12 @@ csvTally(const u8* text, Bounds bounds, Dialect dialect, const u32* fieldStarts,
     u32 seen = 0, counts[COUNTED_KINDS] = {};
     for (u32 first = task.range.first; first < past; first += WARP_SIZE) {
       u32 row = first + laneIndex(), kinds = 0;
-      if (Field field = row < past ? rows.cell(row, job.column) : Field{}; field.length() > 0)
-        kinds = readAnyValue(text, field, dialect.quote, reading, spellings).kinds;
+      if (row < past) kinds = kindsOf(rows.fields, rows.cell(row, job.column), reading, spellings);
 #pragma unroll
       for (u32 bit = 0; bit < COUNTED_KINDS; bit++) counts[bit] += kinds >> bit & 1;
       for (u32 fresh = warpReduce<Union>(kinds) & ~seen; fresh; fresh &= fresh - 1) {
         u32 bit = trailingZeros(fresh), lane = trailingZeros(warpBallot(kinds >> bit & 1));
-        if (laneIndex() == lane) atomicMaxTo(&job.firsts[bit], ~row);
+        if (laneIndex() == lane && ~row > job.firsts[bit]) atomicMaxTo(&job.firsts[bit], ~row);
         seen |= 1u << bit;
       }
     }
