@@ -147,7 +147,7 @@ function givenDates(type: DataType, kinds: number): Spelling {
   const isDayFirst = (kinds & KIND.DAY_FIRST) !== 0;
   const isMonthFirst = (kinds & KIND.MONTH_FIRST) !== 0;
   const wrongZone = zone === undefined ? KIND.ZONED : zone === "UTC" ? 0 : KIND.UNZONED;
-  const wrongOrder = isMonthFirst ? KIND.DAY_FIRST : KIND.MONTH_FIRST;
-  const doubtful = isDayFirst || isMonthFirst ? 0 : KIND.EITHER_ORDER;
-  return { isMonthFirst, refused: KIND.SHORT_YEAR | wrongZone | wrongOrder | doubtful };
+  const otherOrder = isMonthFirst ? KIND.DAY_FIRST : KIND.MONTH_FIRST;
+  const wrongOrder = isDayFirst || isMonthFirst ? otherOrder : KIND.EITHER_ORDER;
+  return { isMonthFirst, refused: KIND.SHORT_YEAR | wrongZone | wrongOrder };
 }

@@ -48,7 +48,7 @@ function plainInOpenStyle(
   const styles = numberStyles(options);
   const styleOf = (text: string): NumberStyle | undefined => {
     const needed = styleNeededBy(text, styles);
-    if (needed) return needed;
+    if (needed) return needed === (styleShown(styles, shown) ?? styles[0]) ? needed : undefined;
     if (!/[.,]/.test(text)) return styles[0];
     const isOpen = text.includes(",") && !isInteger && !shown.has(",");
     return isOpen ? undefined : styleShown(styles, shown);
