@@ -107,7 +107,7 @@ describe("convert", () => {
   test("leaves the old output alone after bad input", () => {
     const output = scratchFile("old", "out.arrow");
     const input = scratchFile("a,b\n1,2,3\n");
-    const stderr = `colfeed: ${input}: line 2: the row has 3 fields, but the table has 2 columns (see the badRows option): 1,2,3\n`;
+    const stderr = `colfeed: ${input}: line 2: the row has 3 fields, but the table has 2 columns (see badRows and skipRows): 1,2,3\n`;
     expect(onDevice(["convert", input, output])).toEqual({ status: 1, stdout: "", stderr });
     expectUntouched(output);
   });

@@ -32,7 +32,6 @@ describe("the clean table comes from", () => {
     ["one on the rows only", `name,mass,n\n${BODY.replaceAll("\n", ",\n")}`, {}],
     ["one on the header only", `name,mass,n,\n${BODY}`, {}],
     ["bare separators around it", `,,\nname,mass,n\n,,\n${BODY},,\n,\n \n`, { skipRows: 1 }],
-    ["a # header", `# name,mass,n\n${BODY}`, { header: true }],
   ])("%s, without a note", async (_name, text, dialect) => {
     const found = await report(text);
     expect([namesOf(found), rowsOf(found)]).toEqual([["name", "mass", "n"], ROWS]);
@@ -47,6 +46,7 @@ describe("the clean table comes from", () => {
     ["# lines", '# Exported: 2024-03-15\n# a, b, c\n# 3" pipes\n'],
     ["export details", "Site,North\nYear,2024\nRows,3\nBy,the lab\nUnit,kg\n"],
     ["padded details", "Site,North,\nYear,2024,\n"],
+    ["a # line that opens a quote", '# a,"b\n'],
     ["a date", "Weights\n2024-03-15\n\n"],
     ["more remarks than the first look takes", `# ${"long ".repeat(30)}\n`.repeat(900)],
   ])("%s above it, with a note", async (_name, above) => {
@@ -73,12 +73,14 @@ test.each([
   ["one with gaps", `Di,,\n${BODY}`, 4],
   ["one that starts with #", `#1,2.5,6\n${BODY}`, 4],
   ["a title above it", `Weights of 2024\n${BODY}`, 3],
+  ["one with a bad cell", "1,2,ERR\n1,2,3\n4,5,6\n", 3],
+  ["a remark above it", "# made by Ann, March, 2024\n1,2,3\n4,5,6\n", 2],
   ["one row", "1,2,3\n", 1],
 ])("without a header, %s is data", async (_name, text, rows) => {
   const found = await report(text);
   expect(namesOf(found)).toEqual(["column_1", "column_2", "column_3"]);
   expect(rowsOf(found)).toHaveLength(rows);
-  expect(found.notes.at(-1)).toContain("the first row is taken for data");
+  expect(found.notes.join()).toContain("the first row is taken for data");
 });
 
 test.each([
@@ -98,6 +100,41 @@ test.each([
   ["commas in tabbed text", "id\tname, in full\n1\tLee, Ann\n", ["id", "name, in full"], 1],
   ["one column of decimal commas", "price\n12,5\n13\n1,25\n", ["price"], 3],
   ["a title above one column", "Prices of 2024\n\nprice\n12\n", ["price"], 1],
+  ["a # before it", "# a,b\n1,2\n", ["a", "b"], 1],
+  ["a # in each name", "# cases,# deaths\n1,2\n", ["# cases", "# deaths"], 1],
+  ["text after an empty line", "name,size\nshirt,M\n\nsock,XL\nshoe,42\n", ["name", "size"], 3],
+  ["an empty line below it", "name,score\n\nBo,absent\nCy,3\n", ["name", "score"], 2],
+  ["limits as first values", "id,a,b\nS1,<0.5,ND\nS2,1.2,3.4\nS3,1.3,4.4\n", ["id", "a", "b"], 3],
+  [
+    "a blank name",
+    "name,,age\nAnn,Lee,unknown\nBo,Ray,3\nCy,Fox,4\n",
+    ["name", "column_2", "age"],
+    3,
+  ],
+  [
+    "a blank last name",
+    "name,age,\nAnn,none yet,see\nBo,3,\nCy,4,\n",
+    ["name", "age", "column_3"],
+    3,
+  ],
+  ["wavelengths", "id,400,410,420\n1,5,2,7\n2,3,9,1\n", ["id", "400", "410", "420"], 2],
+  [
+    "wavelengths above fractions",
+    "id,400,450,500\nA,0.5,0.6,0.7\n",
+    ["id", "400", "450", "500"],
+    1,
+  ],
+  ["codes as first values", "a,b\nA/5 21171,C85\n113803,12\n373450,13\n", ["a", "b"], 3],
+  ["uneven years", "land,1990,2010,2020\nA,1500,2000,17\n", ["land", "1990", "2010", "2020"], 1],
+  [
+    "details as wide as it",
+    "Model,DSO\nPoints,1000\n\nTime,CH1\n0,1.5\n1,2.5\n",
+    ["Time", "CH1"],
+    2,
+  ],
+  ["one column of lists", "genres\nAction|Drama\nComedy|Drama\nAction|War\n", ["genres"], 3],
+  ["one column of names", "Full name\nSmith, John\nLee, Ann\n", ["Full name"], 2],
+  ["one column of shares", "Anteil in %\n12,5%\nNA\n13,75 €\n", ["Anteil in %"], 3],
   ["a title above text", "Our people\nname,city\nAnn,Oslo\n", ["name", "city"], 1],
 ])("the header is found with %s", async (_name, text, names, rows) => {
   const found = await report(text);
@@ -108,10 +145,25 @@ test.each([
   ["rows that grow wider", "a,b\n1,2\n3,4,5\n6,7,8\n9,1,2\n", 3],
   ["text that grows wider", "a,b\nx,y\nx,y,z\np,q,r\ns,t,u\n", 3],
   ["unquoted decimal commas", "name,price\nAnn,12,5\nBo,3,75\n", 2],
+  ["unquoted thousands", "item,price\nTea,1,200.50\nPie,3,400.00\n", 2],
   ["a short row between semicolons", "a;b;c\n1;2;3\n4;5\n", 3],
   ["a second table", "a,b,c\n1,2,3\n\nw,x,y,z\n1,2,3,4\n5,6,7,8\n9,1,2,3\n", 4],
 ])("no line is skipped to explain %s", async (_name, text, line) => {
   expect((await report(text)).error).toMatch(`line ${line}: the row has`);
+});
+
+test("a header that could be values gets a note", async () => {
+  const { notes } = await report("Rent,2000\nFood,450\nGas,120\n");
+  expect(notes).toEqual([expect.stringContaining("line 1: the first row is taken for names")]);
+});
+
+test("padded titles may be longer than the first look takes", async () => {
+  const row = (cell) => `${Array.from({ length: 9000 }, (_, column) => cell(column))}\n`;
+  const titles = row((column) => (column ? "" : "A title")).repeat(9);
+  const found = await report(titles + row((column) => `c${column}`) + row(() => 1), {
+    columns: [0],
+  });
+  expect(found.columns).toEqual([{ name: "c0", type: "int64", values: [1n] }]);
 });
 
 test("a row of bare separators inside the data is a row of nulls", async () => {

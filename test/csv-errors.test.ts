@@ -29,11 +29,11 @@ describe.each([undefined, 5])("in chunks of %s", (chunkBytes) => {
     ],
     [
       "a,b\r\n\r\n1,2\r\n3,4,5\r\n",
-      "line 4: the row has 3 fields, but the table has 2 columns (see the badRows option): 3,4,5",
+      "line 4: the row has 3 fields, but the table has 2 columns (see badRows and skipRows): 3,4,5",
     ],
     [
       "a,b\r1,2\r3",
-      "line 3: the row has 1 field, but the table has 2 columns (see the badRows option): 3",
+      "line 3: the row has 1 field, but the table has 2 columns (see badRows and skipRows): 3",
     ],
     [
       'a,b\n1,"x\ncaf\xe9"\n',
@@ -46,15 +46,15 @@ describe.each([undefined, 5])("in chunks of %s", (chunkBytes) => {
     ['a,"b\n', 'line 1: column 2: the quote that opens this field is never closed: "b\\n'],
     [
       'a,b\n1\n\xff,"\n',
-      "line 2: the row has 1 field, but the table has 2 columns (see the badRows option): 1",
+      "line 2: the row has 1 field, but the table has 2 columns (see badRows and skipRows): 1",
     ],
     [
       "a,b\n\x1b[31m\n",
-      "line 2: the row has 1 field, but the table has 2 columns (see the badRows option): \\u001b[31m",
+      "line 2: the row has 1 field, but the table has 2 columns (see badRows and skipRows): \\u001b[31m",
     ],
     [
       "a\0,\0b\0\n\0",
-      "line 1: it has NUL bytes, as UTF-16 does; give the encoding option, such as utf-16le",
+      "line 1: it is not text in this encoding; for UTF-16, give the encoding option utf-16le or utf-16be",
     ],
     ["", "line 1: the file is empty"],
     ["\xef\xbb\xbf \n\n", "line 1: the file is empty"],

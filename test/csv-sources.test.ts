@@ -26,6 +26,16 @@ function* inPieces(text, size) {
   for (let at = 0; at < text.length; at += size) yield text.slice(at, at + size);
 }
 
+async function* inOneBuffer(bytes) {
+  const buffer = Buffer.alloc(4096);
+  for (const piece of inPieces(bytes, buffer.length)) yield buffer.subarray(0, piece.copy(buffer));
+}
+
+test("a character may lie across two strings", async () => {
+  const [{ values }] = await read(Readable.from(inPieces("a\n😀😀\n", 3)), on());
+  expect(values).toEqual(["😀😀"]);
+});
+
 test.each([
   ["a gzip file", (bytes) => ({ path: scratchFile(gzipSync(bytes)) })],
   [
@@ -36,6 +46,7 @@ test.each([
   ["a Node stream", (bytes) => Readable.from(inPieces(bytes, 777))],
   ["a stream of strings", (bytes) => Readable.from(inPieces(String(bytes), 777))],
   ["a web stream of gzip", (bytes) => new Blob([gzipSync(bytes)]).stream()],
+  ["a generator that refills one buffer", (bytes) => inOneBuffer(bytes)],
   ["a list of one", (bytes) => [bytes]],
 ])("%s gives the table of its bytes", async (_name, inputOf) => {
   const bytes = Buffer.from(LATE_CHANGE);
@@ -192,6 +203,7 @@ describe("batches", () => {
     const aborted = readCsvBatches(path, on({ chunkBytes: 3000, signal: controller.signal }));
     (await aborted.next()).value.dispose();
     controller.abort(new Error("enough"));
+    await vi.waitFor(() => expectNothingInUse(shared.device));
     await expect(aborted.next()).rejects.toThrow("enough");
 
     const device = await openTestDevice();

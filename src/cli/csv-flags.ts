@@ -96,5 +96,8 @@ export function csvOptionsOf(flags: CsvFlags): CsvOptions {
 
 /** The flag of the first option that was given. */
 export function firstFlagOf(options: CsvOptions): string | undefined {
-  return csvFlags().find((option) => option.attributeName() in options)?.long;
+  return csvFlags().find((option) => {
+    const value = options[option.attributeName() as keyof CsvOptions];
+    return value !== undefined && option.negate === (value === false || value === null);
+  })?.long;
 }

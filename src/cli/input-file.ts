@@ -13,7 +13,7 @@ export interface InputFile {
   readonly front: Uint8Array;
 }
 
-const FRONT_BYTES = KiB;
+const LOOK_BYTES = KiB;
 
 export function nameOf(path: string): string {
   return path === "-" ? "<stdin>" : path;
@@ -26,14 +26,14 @@ export async function lookAt({ runtime }: Device, path: string): Promise<InputFi
   const opened = path === "-" ? process.stdin : await openPath(runtime, path, signal);
   if (opened instanceof Readable) return await onFile(name, "read", lookAtStream(name, opened));
   await using source = opened;
-  return { name, input: path, front: await source.peek(0, FRONT_BYTES, signal) };
+  return { name, input: path, front: await source.peek(0, LOOK_BYTES, signal) };
 }
 
 async function lookAtStream(name: string, stream: Readable): Promise<InputFile> {
   let front = Buffer.alloc(0);
   for await (const piece of stream.iterator({ destroyOnReturn: false })) {
     front = Buffer.concat([front, piece]);
-    if (front.length >= FRONT_BYTES) break;
+    if (front.length >= LOOK_BYTES) break;
   }
   if (stream.readableEnded) return { name, input: front, front };
   stream.unshift(front);

@@ -30,6 +30,7 @@ export class CsvBatches implements AsyncIterableIterator<CsvTable>, AsyncDisposa
   #runtime: Runtime | undefined;
   #reader: Reader | undefined;
   #tables: AsyncGenerator<CsvTable, void> | undefined;
+  #listening: Disposable | undefined;
   #closing: Promise<void> | undefined;
 
   /** @internal If `keepsStreams` is set, a stream is typed over all its rows, as a file is. */
@@ -90,6 +91,8 @@ export class CsvBatches implements AsyncIterableIterator<CsvTable>, AsyncDisposa
       if (!this.#tables) {
         this.#call.plan(runtime, access);
         runtime.dependents.add(this.#closer);
+        const { signal } = this.#callOptions;
+        this.#listening = signal && addAbortListener(signal, () => void this.#close(signal.reason));
         this.#tables = this.#read(runtime);
       }
       const tables = this.#tables;
@@ -101,11 +104,12 @@ export class CsvBatches implements AsyncIterableIterator<CsvTable>, AsyncDisposa
     return await runtime.calls.run(this.#callOptions, plan);
   }
 
-  /** A device that closes frees the read, and the next batch is then an error and not the end. */
+  /** Like an abort, a device that closes frees the read, and the next batch is then an error and not the end. */
   readonly #closer: AsyncDisposable = { [Symbol.asyncDispose]: () => this.#close() };
 
-  async #close(): Promise<void> {
-    this.#stop.abort();
+  async #close(reason?: unknown): Promise<void> {
+    this.#listening?.[Symbol.dispose]();
+    this.#stop.abort(reason);
     await Promise.allSettled([this.#tables?.return()]);
     await this.#call[Symbol.asyncDispose]();
     this.#runtime?.dependents.delete(this.#closer);
@@ -153,5 +157,5 @@ async function convertBatch(reader: Reader, step: Step, stream: Stream): Promise
   await reader.convert(step, stream, columns.kept, converted);
   await reader.watch(step, stream, columns.watched, true);
   scope.move();
-  return tableOf(reader, [converted]);
+  return tableOf(reader, [converted], [step.origin.part]);
 }

@@ -34,10 +34,11 @@ export class ReadCall implements AsyncDisposable {
   readonly #settings: Settings;
   readonly #sources: readonly unknown[];
   readonly #held = new Scope();
-  #inputs: readonly TextInput[] = [];
+  #inputs: TextInput[] = [];
 
   constructor(input: CsvInput, options: CsvOptions) {
-    this.#sources = (Array.isArray(input) ? input : [input]).map((each) => asStream(each) ?? each);
+    const all: readonly unknown[] = Array.isArray(input) ? input : [input];
+    this.#sources = all.map((each) => asStream(each) ?? each);
     try {
       this.#settings = checkOptions(options);
       if (this.#sources.length === 0) throw new UsageError("the list of CSV inputs is empty");
@@ -91,8 +92,8 @@ export class ReadCall implements AsyncDisposable {
 
   async [Symbol.asyncDispose](): Promise<void> {
     this.#closeStreams();
-    await Promise.allSettled(this.#inputs.map((input) => input[Symbol.asyncDispose]()));
-    this.#inputs = [];
+    const inputs = this.#inputs.splice(0);
+    await Promise.allSettled(inputs.map((input) => input[Symbol.asyncDispose]()));
     this.#held[Symbol.dispose]();
   }
 

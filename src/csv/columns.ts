@@ -23,6 +23,7 @@ export class Columns {
   /** For each file, the column of each of its fields, unless they are the same. */
   readonly #columnsOfParts: (readonly number[] | undefined)[];
   readonly #fieldsOfParts: ReadonlyMap<number, number>[] = [];
+  readonly #firstParts: (Part | undefined)[] = [];
   #first = { kinds: new Int32Array(), shown: 0 };
   #plans: readonly ColumnPlan[] | undefined;
   #watched: { plans: readonly ColumnPlan[]; columns: readonly number[] } | undefined;
@@ -66,6 +67,11 @@ export class Columns {
       this.#fieldsOfParts[part.index] ?? new Map(columns.map((column, field) => [column, field]));
     this.#fieldsOfParts[part.index] = fields;
     return (column) => fields.get(column) ?? NONE;
+  }
+
+  firstPartWith(column: number): Part {
+    this.#firstParts[column] ??= this.parts.find((part) => this.fieldsIn(part)(column) !== NONE);
+    return this.#firstParts[column] as Part;
   }
 
   isGiven(column: number): boolean {

@@ -65,7 +65,7 @@ export async function describeFault(
   const text = new TextDecoder().decode(await bytesAt(faultStart, faultEnd));
   const value = excerpt(text);
   if (fault === FAULT.RAGGED) {
-    const problem = `the row has ${counted(faultColumn + 1, "field")}, but the table has ${counted(format.width, "column")} (see the badRows option): ${value}`;
+    const problem = `the row has ${counted(faultColumn + 1, "field")}, but the table has ${counted(format.width, "column")} (see badRows and skipRows): ${value}`;
     return new CsvError(file, line, problem);
   }
 

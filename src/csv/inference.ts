@@ -34,7 +34,7 @@ function text(reason: string, culprits: number, option = "types"): Verdict {
 }
 
 /** Values that are numbers and something else count as numbers only beside other numbers. */
-export function classesOf(kinds: number): number {
+function classesOf(kinds: number): number {
   const classes = kinds & PLAIN_CLASSES;
   const doubles = kinds & DOUBLE_CLASSES;
   if (doubles === 0 || classes & KIND.NUMBER) return classes;

@@ -2,17 +2,16 @@
 import { isUtf8 } from "node:buffer";
 import { formatBytes } from "../base/bytes.js";
 import { UsageError } from "../base/errors.js";
-import { counted, excerpt, printable } from "../base/text.js";
+import { counted, printable } from "../base/text.js";
 import type { OpenText } from "../io/text-input.js";
 import type { ReadContext } from "./context.js";
 import { MAX_RECORD_BYTES } from "./contract.js";
 import { type Detection, detect } from "./detect/front.js";
-import { hasGroupNames, likenessOf } from "./detect/header.js";
 import { typedNames, uniqueNames } from "./detect/names.js";
+import { notesOn } from "./detect/notes.js";
 import { type FrontRecord, insideQuotes, type Place } from "./detect/records.js";
-import type { FoundTable } from "./detect/table.js";
-import { CsvError, located } from "./faults.js";
-import type { Dialect, Settings } from "./options.js";
+import { CsvError } from "./faults.js";
+import type { Dialect } from "./options.js";
 import { type Format, formatOf } from "./scan.js";
 import { Scanner } from "./scanner.js";
 
@@ -85,6 +84,12 @@ async function checkTop(context: ReadContext, open: OpenText, detection: Detecti
     insideQuotes(cell, grid.syntax) === undefined;
   const top = grid.records.slice(0, titles + headerRows);
   for (const record of top) {
+    // U+FFFE is the byte order mark, decoded the wrong way round.
+    if (textOf(record).includes("\0") || textOf(record).startsWith("\xef\xbf\xbe")) {
+      const problem =
+        "it is not text in this encoding; for UTF-16, give the encoding option utf-16le or utf-16be";
+      throw new CsvError(name, record.line, problem);
+    }
     const isValid = isUtf8(Buffer.from(textOf(record), "latin1"));
     if (isValid && !record.isFaulty && !record.cells.some(isBroken)) continue;
     // The kernels say what the fault is, as they do for any other line.
@@ -97,11 +102,6 @@ async function checkTop(context: ReadContext, open: OpenText, detection: Detecti
     using scanned = await scanner.next(stream);
     if (scanned.fault) throw scanned.fault;
   }
-  const withNul = top.find((record) => textOf(record).includes("\0"));
-  if (withNul) {
-    const problem = "it has NUL bytes, as UTF-16 does; give the encoding option, such as utf-16le";
-    throw new CsvError(name, withNul.line, problem);
-  }
 }
 
 /** Columns past the names must have none in the file either, as after a last separator. */
@@ -110,44 +110,4 @@ function givenNames(file: string, names: readonly string[], typed: readonly stri
   if (names.length === typed.length - 1 && typed.at(-1) === "") return [...names, ""];
   const counts = `${counted(names.length, "name")} for ${counted(typed.length, "column")}`;
   throw new UsageError(`${printable(file)}: the names option has ${counts}`);
-}
-
-function notesOn(file: string, table: FoundTable, settings: Settings): string[] {
-  const { grid, titles, headerRows, hasRowNames, width } = table;
-  const notes: string[] = [];
-  const lineOf = (row: number): number => (grid.records[row] as FrontRecord).line;
-  const add = (row: number, note: string): number => notes.push(located(file, lineOf(row), note));
-  if (titles > 0) {
-    const lines = counted(lineOf(titles) - lineOf(0), "line");
-    add(
-      0,
-      `skipped ${lines} above the table, from "${excerpt(grid.text(0, 0))}"; the skipRows option sets how many`,
-    );
-  }
-  if (settings.header === undefined && headerRows === 0 && !settings.names) {
-    add(
-      titles,
-      "the first row is taken for data, so the names are generated; the header option settles it",
-    );
-  }
-  if (settings.headerRows === undefined && headerRows > 1) {
-    add(
-      titles + 1,
-      `the names are joined from ${headerRows} rows; the headerRows option sets how many`,
-    );
-  }
-  const mayGoOn = (): boolean =>
-    likenessOf(grid, titles, grid.rowsBelow(titles, width)) === "unknown" &&
-    hasGroupNames(grid, titles, titles + 1);
-  if (settings.headerRows === undefined && headerRows === 1 && mayGoOn()) {
-    add(titles, "names are blank or repeated; if the next row has the rest, give headerRows: 2");
-  }
-  if (hasRowNames) add(titles, "the header is one name short, so the first column holds row names");
-  if (width === 1 && grid.syntax.delimiter === ";" && !settings.delimiter) {
-    add(
-      titles,
-      "there is one column, and commas are part of its values; the delimiter option settles it",
-    );
-  }
-  return notes;
 }

@@ -35,7 +35,7 @@ export async function describeMisfit(
     )
     .reduce((a, b) => ((a.row - b.row || fieldOf(a.column) - fieldOf(b.column)) <= 0 ? a : b));
 
-  using itsRow = rows.slice(row, 1);
+  using itsRow = rows.part(row, 1);
   using own = await tallyColumns(context, stream, itsRow, [column], fieldOf, readingOf);
   const cell = { row, column: fieldOf(column) };
   const { line, text } = await locateOne(context, stream, rows, cell);

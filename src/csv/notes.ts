@@ -42,7 +42,7 @@ const order = (a: Pick<Example, "part" | "line">, b: Example): number =>
 export class Notes {
   skippedRows = 0;
   #firstSkipped: Example | undefined;
-  readonly #onTotals: string[] = [];
+  readonly #onTotals = new Map<Part, string[]>();
   readonly #evidence = new Map<number, Evidence>();
 
   constructor(
@@ -63,9 +63,8 @@ export class Notes {
     const { text } = await locateOne(context, stream, rows, cell, false);
     if (!/^"?\s*(grand )?(totals?|sum)\b:?\s*"?$/i.test(text)) return;
     const found = await locateOne(context, stream, rows, cell);
-    this.#onTotals.push(
-      at({ ...found, part }, "the last row seems to hold totals, and is in the table"),
-    );
+    const note = at({ ...found, part }, "the last row seems to hold totals, and is in the table");
+    this.#onTotals.set(part, [note]);
   }
 
   /** Rows may come in any order, but each only once for a column. */
@@ -98,10 +97,11 @@ export class Notes {
     }
   }
 
-  list(): string[] {
-    const { parts, columns } = this;
+  /** Of the notes on whole files, it gives only those on `parts`. */
+  list(parts = this.parts): string[] {
+    const { columns } = this;
     const notes = parts.flatMap((part) => [...part.notes, ...this.#onMissing(part)]);
-    notes.push(...this.#onTotals);
+    for (const part of parts) notes.push(...(this.#onTotals.get(part) ?? []));
     if (this.#firstSkipped) {
       const rows = counted(this.skippedRows, "row");
       notes.push(
@@ -159,7 +159,7 @@ export class Notes {
   }
 
   #onUnits(column: number, subject: string): string | undefined {
-    const part = this.parts.find((each) => this.columns.fieldsIn(each)(column) !== NONE) as Part;
+    const part = this.columns.firstPartWith(column);
     const field = this.columns.fieldsIn(part)(column);
     const values: { text: string; line: number }[] = [];
     for (let row = 0; row < ROWS_WITH_UNITS; row++) {

@@ -37,7 +37,7 @@ export class Rows implements Disposable {
     return [...window, fieldStarts, this.starts, this.ends ?? 0, format.width, this.count];
   }
 
-  slice(first: number, count: number): Rows {
+  part(first: number, count: number): Rows {
     const [start, end] = [4 * first, 4 * Math.min(first + count, this.count)];
     return Rows.of(this.scanned, this.starts.slice(start, end), this.ends?.slice(start, end));
   }

@@ -55,7 +55,7 @@ export async function survey(reader: Reader, first?: Step): Promise<void> {
   try {
     const steps =
       first && (first.isLast || first.rows.count >= mostRows)
-        ? [{ ...first, rows: first.rows.slice(0, mostRows) }]
+        ? [{ ...first, rows: first.rows.part(0, mostRows) }]
         : walk(context, parts, { mostRows, columns: 1 });
     for await (const step of steps) {
       const { count } = step.rows;

@@ -28,8 +28,12 @@ export class CsvTable extends Table {
   }
 }
 
-/** Takes over the rows. */
-export function tableOf(reader: Reader, converted: readonly ConvertedRows[]): CsvTable {
+/** Takes over the rows, which are `from` these files. */
+export function tableOf(
+  reader: Reader,
+  converted: readonly ConvertedRows[],
+  from = reader.parts,
+): CsvTable {
   const { columns, notes, parts, context } = reader;
   const { plans, names, kept } = columns;
   const shown = kept.filter((column) => !columns.isSpare(column));
@@ -41,7 +45,7 @@ export function tableOf(reader: Reader, converted: readonly ConvertedRows[]): Cs
     batches,
     (parts[0] as Part).dialect,
     shown.map((column) => planOf(column).reason),
-    notes.list(),
+    notes.list(from),
     notes.skippedRows,
   );
 }

@@ -104,14 +104,14 @@ async function* walkPart(
     }
     const { start, end, fault } = scanned;
     for (let firstRow = 0; firstRow < rows.count; firstRow += batchRows) {
-      const some = rows.slice(firstRow, batchRows);
+      const some = rows.part(firstRow, batchRows);
       const origin = { part, start, end, firstRow, numRows: some.count };
       const isLast = isLastPart && scanner.isDone && firstRow + batchRows >= rows.count;
       yield { origin, rows: some, isLast };
     }
     if (rows.count > 0 && plan.onLastRow) {
       latest[Symbol.dispose]();
-      lastRows = latest.use(rows.slice(0, rows.count));
+      lastRows = latest.use(rows.part(0, rows.count));
     }
     count += rows.count;
     if (fault && count < plan.mostRows) throw fault;
@@ -162,5 +162,5 @@ export async function rowsAgain(
   using scanned = await scanner.next(stream);
   using rows = (await chooseRows(context, stream, scanned, firstRow + numRows)).rows;
   if (rows.count < firstRow + numRows) throw changedError(part.file);
-  return rows.slice(firstRow, numRows);
+  return rows.part(firstRow, numRows);
 }

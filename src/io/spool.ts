@@ -22,6 +22,7 @@ export class Spool implements AsyncDisposable {
   #tailBytes = 0;
   #pulling: Promise<void> | undefined;
   #hasEnded = false;
+  #halfPair = "";
 
   constructor(
     private readonly name: string,
@@ -62,11 +63,19 @@ export class Spool implements AsyncDisposable {
   async #nextPiece(): Promise<Uint8Array> {
     const { done, value } = await onFile(this.name, "read", this.#upstream.next());
     this.#hasEnded ||= done === true;
-    if (this.#hasEnded) return new Uint8Array();
+    if (this.#hasEnded) return this.#encode("");
     if (isUint8Array(value)) return value;
-    if (typeof value === "string" && this.takesStrings) return Buffer.from(value);
+    if (typeof value === "string" && this.takesStrings) return this.#encode(value);
     const wanted = this.takesStrings ? "bytes or strings" : "bytes if an encoding is given";
     throw new UsageError(`a stream must give ${wanted}, not ${shown(value)}`);
+  }
+
+  /** A surrogate pair may lie across two strings. */
+  #encode(piece: string): Uint8Array {
+    const text = this.#halfPair + piece;
+    this.#halfPair =
+      !this.#hasEnded && /[\ud800-\udbff]/.test(text.slice(-1)) ? text.slice(-1) : "";
+    return Buffer.from(text.slice(0, text.length - this.#halfPair.length));
   }
 
   /** A failure stays in `#pulling`, for every later reading to meet at the same place. */

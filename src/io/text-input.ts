@@ -1,5 +1,6 @@
 // Inputs of any kind as UTF-8 text that can be read more than once.
 import { Readable } from "node:stream";
+import { isUint8Array } from "node:util/types";
 import { KiB } from "../base/bytes.js";
 import { UsageError } from "../base/errors.js";
 import type { Progress } from "../base/progress.js";
@@ -23,15 +24,20 @@ export interface OpenText extends AsyncDisposable {
   readonly front?: Uint8Array;
 }
 
+/** A generator may fill its buffer again as soon as it is asked for more, and a stream asks early. */
+async function* copiesOf(pieces: AsyncIterable<unknown>): AsyncGenerator<unknown, void> {
+  for await (const piece of pieces) yield isUint8Array(piece) ? Buffer.from(piece) : piece;
+}
+
 /** A stream must have a listener at once, or its failure would end the process. */
 export function asStream(input: unknown): Readable | undefined {
   if (!(Symbol.asyncIterator in Object(input))) return undefined;
   const stream =
     input instanceof Readable
       ? input
-      : input instanceof ReadableStream
+      : input instanceof ReadableStream && !input.locked
         ? Readable.fromWeb(input, { objectMode: true, highWaterMark: 1 })
-        : Readable.from(input as AsyncIterable<unknown>, { highWaterMark: 1 });
+        : Readable.from(copiesOf(input as AsyncIterable<unknown>), { highWaterMark: 1 });
   return stream.on("error", () => {});
 }
 

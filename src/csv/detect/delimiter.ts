@@ -1,13 +1,13 @@
 // Chooses the delimiter, by the table that each would give.
 import type { Settings } from "../options.js";
-import { isSurelyHeader } from "./header.js";
-import type { Front, Place } from "./records.js";
+import { isSurelyHeader, likenessOf } from "./header.js";
+import type { Front, FrontRecord, Place } from "./records.js";
 import { type FoundTable, findTable } from "./table.js";
 
 /** Of two that do equally well, the earlier is less likely to be in a value. */
 const DELIMITERS = ["\t", ",", ";", "|"];
 const ROWS_JUDGED = 20;
-const NUMBER_WITH_COMMAS = /^\s*[-+]?\d[\d.,]*\s*$/;
+const NUMBER_WITH_COMMAS = /^\s*[-+]?\d[\d.]*(,\d+)?(e[-+]?\d+)?\s*[%\x80-\xff]*\s*$/i;
 
 export function findDelimited(front: Front, start: Place, settings: Settings): FoundTable {
   const taken = [settings.quote, settings.escape, settings.comment];
@@ -19,8 +19,9 @@ export function findDelimited(front: Front, start: Place, settings: Settings): F
     .filter((table) => table.grid.syntax.delimiter === usual || splitsRows(table));
   const costs = tables.length > 1 ? tables.map(costOf) : [0];
   const best = tables[costs.indexOf(Math.min(...costs))] as FoundTable;
-  const isOneColumn = isColumnOfDecimals(best) && free.includes(";");
-  return isOneColumn ? findTable(front, start, ";", settings) : best;
+  if (!mayBeOneColumn(best)) return best;
+  const unused = free.find((each) => each !== "\t" && !front.text.includes(each, start.position));
+  return unused ? { ...findTable(front, start, unused, settings), isOneColumn: true } : best;
 }
 
 function splitsRows({ grid, titles, width }: FoundTable): boolean {
@@ -54,15 +55,22 @@ function costOf({ grid, titles, headerRows, width }: FoundTable): number {
   return messy / Math.max(cellCount, 1) + uneven / Math.max(rows.length, 1) + doubt + oddity;
 }
 
-/** A spreadsheet saves one column of 12,5 without quotes, since its delimiter is the semicolon. */
-function isColumnOfDecimals({ grid }: FoundTable): boolean {
+/** A spreadsheet quotes only its own delimiter, so one column of 12,5 or a|b looks like a table. */
+function mayBeOneColumn({ grid, titles, headerRows }: FoundTable): boolean {
   const [first, ...rows] = grid.records;
-  return (
-    grid.syntax.delimiter === "," &&
-    first?.cells.length === 1 &&
-    /^[^#]/.test(grid.text(0, 0)) &&
-    !rows[0]?.followsGap &&
-    rows.some(({ cells }) => cells.length === 2) &&
-    rows.every(({ cells }) => cells.length <= 2 && NUMBER_WITH_COMMAS.test(cells.join(",")))
-  );
+  const name = grid.text(0, 0);
+  if (first?.cells.length !== 1 || name.startsWith("#")) return false;
+  if (!rows.some(({ cells }) => cells.length > 1)) return false;
+  const isTitle = name.includes(" ");
+  const { delimiter } = grid.syntax;
+  const isDecimal = ({ cells }: FrontRecord, row: number): boolean =>
+    NUMBER_WITH_COMMAS.test(cells.join(",")) ||
+    (cells.length === 1 && grid.shape(row + 1, 0) !== "text");
+  if (delimiter === "," && rows.every(isDecimal)) return !(isTitle && rows[0]?.followsGap);
+
+  // Only text follows, so nothing shows that the second line is a header.
+  const isGuess = titles === 1 && headerRows === 1 && !rows[0]?.followsGap;
+  if (!isGuess || likenessOf(grid, 1, grid.rowsBelow(1, grid.width(1))) !== "unknown") return false;
+  if (delimiter === ",") return rows.every(({ spaced, cells }) => spaced === cells.length - 1);
+  return delimiter !== "\t" && !isTitle;
 }

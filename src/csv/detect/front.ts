@@ -4,7 +4,7 @@ import { FRONT_BYTES, type OpenText } from "../../io/text-input.js";
 import { MAX_RECORD_BYTES } from "../contract.js";
 import type { Settings } from "../options.js";
 import { findDelimited } from "./delimiter.js";
-import type { Front, Place } from "./records.js";
+import { type Front, type FrontRecord, mayBeTitle, type Place } from "./records.js";
 import { type FoundTable, findTable } from "./table.js";
 
 const BYTE_ORDER_MARK = "\xef\xbb\xbf";
@@ -56,7 +56,7 @@ export async function detect(
   for (let length = FRONT_BYTES; ; length = Math.min(GROWTH * length, MAX_RECORD_BYTES + MiB)) {
     const front = await frontAt(open, origin, length, signal);
     const marked = origin === 0 && front.text.startsWith(BYTE_ORDER_MARK) ? 3 : 0;
-    const hint = skipRows === undefined ? SEPARATOR_LINE.exec(front.text.slice(marked)) : null;
+    const hint = skipRows ? null : SEPARATOR_LINE.exec(front.text.slice(marked));
     const start: Place = {
       position: marked + (hint?.[0].length ?? 0),
       line: (skipRows ?? 0) + (hint ? 2 : 1),
@@ -76,6 +76,7 @@ function mostBytesFor({ grid, titles, headerRows, width }: FoundTable, settings:
   if (grid.length < Math.max(settings.headerRows ?? 0, 1)) return MAX_RECORD_BYTES;
   const rows = grid.length - titles - headerRows;
   // Lines of one field, or remarks, may all be titles.
-  const mayBeTitles = (width === 1 && grid.length < 20) || grid.text(grid.length - 1, 0)[0] === "#";
+  const mayBeTitles =
+    (width === 1 && grid.length < 20) || mayBeTitle(grid.records.at(-1) as FrontRecord);
   return rows < ROWS_WANTED || mayBeTitles ? MiB : 0;
 }

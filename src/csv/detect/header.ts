@@ -2,8 +2,12 @@
 import { type Grid, isTyped } from "./shapes.js";
 
 const MOST_HEADER_ROWS = 3;
-const YEAR = /^(1[6-9]|2[01])\d\d$/;
+const YEAR = /^(19|20)\d\d$/;
 const IN_BRACKETS = /^[([].*[)\]]$/;
+const UNIT =
+  /^([([].*[)\]]|.*[%°/²³\p{Sc}].*|[kmcµunM]?([gmslLWVANJ]|Hz|Pa|Wh|mol)|h|min|days?|years?|count|units?|ppm|deg|K|lbs?|ft|in|EUR|USD|GBP)$/u;
+const NO_VALUE =
+  /^([<>~]=? ?[\d.,]+|[:x*]|n\.?d\.?|tb[ad]|unknown|missing|absent|pending|err(or)?)$/i;
 
 /** What a row is to the rows below. Where no column has a type, it is "unknown". */
 export type Likeness = "names" | "values" | "unknown";
@@ -19,19 +23,28 @@ export function likenessOf(grid: Grid, row: number, below: readonly number[]): L
     const hasValue = someColumn(width, (column) => isTyped(grid.shape(row, column)));
     return hasValue && !hasNumbersAsNames(grid, row, below) ? "values" : "unknown";
   }
-  let [hasTypes, hasMatch] = [false, false];
+  const counts = { typed: 0, fitting: 0, clashing: 0 };
   for (let column = 0; column < width; column++) {
     const type = grid.typeIn(below, column);
     if (!type) continue;
     const shape = grid.shape(row, column);
-    if (shape !== type && shape !== "blank" && shape !== "placeholder") return "names";
-    hasTypes = true;
-    hasMatch ||= shape === type;
+    counts.typed++;
+    if (shape === type) counts.fitting++;
+    else if (shape !== "blank" && shape !== "placeholder" && ++counts.clashing > 1) return "names";
   }
-  if (!hasTypes) return "unknown";
+  const { typed, fitting, clashing } = counts;
+  if (typed === 0) return "unknown";
+  // One bad cell among values that fit is a row of values, unless they rise as names like 400, 410 do.
+  if (clashing > 0 && (fitting < 2 || areRising(grid, row))) return "names";
   // pandas leaves the name of its index blank.
-  const namesAnIndex = !hasMatch && width > 1 && grid.shape(row, 0) === "blank";
+  const namesAnIndex = fitting === 0 && width > 1 && grid.shape(row, 0) === "blank";
   return namesAnIndex || hasNumbersAsNames(grid, row, below) ? "names" : "values";
+}
+
+/** Whether the cells after the first are numbers, each above the one before. */
+function areRising(grid: Grid, row: number): boolean {
+  const numbers = grid.cells(row).map((_, column) => Number(grid.text(row, column)));
+  return numbers.every((number, column) => column < 2 || number > (numbers[column - 1] as number));
 }
 
 /** Names, and nothing that a row of values with one bad cell would have. */
@@ -54,7 +67,7 @@ export function startsTable(grid: Grid, row: number): boolean {
   return isSurelyHeader(grid, row) && someColumn(grid.width(row), isEven);
 }
 
-/** Years, or the positions that pandas gives columns without names, above values unlike them. */
+/** Years, or rising whole numbers such as the positions that pandas writes, above values unlike them. */
 function hasNumbersAsNames(grid: Grid, row: number, below: readonly number[]): boolean {
   const columns = grid.cells(row).flatMap((_, at) => (isTyped(grid.shape(row, at)) ? at : []));
   const names = columns.map((column) => grid.text(row, column));
@@ -62,15 +75,16 @@ function hasNumbersAsNames(grid: Grid, row: number, below: readonly number[]): b
   const values = below.flatMap((other) => columns.map((column) => grid.text(other, column)));
   if (names.every((name) => YEAR.test(name))) {
     const steps = new Set(names.slice(1).map((name, at) => Math.sign(+name - Number(names[at]))));
-    const span = Math.abs(Number(names.at(-1)) - Number(names[0]));
-    const isSeries = steps.size === 1 && span <= 10 * (names.length - 1);
-    if (isSeries) return below.length === 0 || !values.every((value) => YEAR.test(value));
-    return below.length > 0 && !values.some((value) => /^\d{4}$/.test(value));
+    const areYears = values.map((value) => YEAR.test(value));
+    if (names.length > 1)
+      return steps.size === 1 && (below.length === 0 || areYears.includes(false));
+    return grid.width(row) > 1 && below.length > 0 && !areYears.includes(true);
   }
-  const countsUp = names.length > 1 && names.every((name, at) => name === String(at));
+  const countsUp = names.every((name, at) => name === String(at));
   const hasIndex = grid.shape(row, 0) === "blank" && names.length === grid.width(row) - 1;
   const areFractions = values.length > 0 && values.every((value) => /[.,]|^$/.test(value));
-  return countsUp && (hasIndex || (areFractions && names.length === grid.width(row)));
+  const areWhole = names.length > 2 && names.every((name) => /^\d+$/.test(name));
+  return (countsUp && hasIndex) || (areWhole && areFractions && areRising(grid, row));
 }
 
 /** How many rows the header that starts at `first` has. */
@@ -80,7 +94,7 @@ export function countHeaderRows(grid: Grid, first: number): number {
   return rows;
 }
 
-/** Taking a row of values for names would lose it, so one odd cell beside text is not enough. */
+/** Taking a row of values for names would lose it, so it takes units, blanks or group names. */
 function continuesHeader(grid: Grid, row: number): boolean {
   const width = grid.width(row);
   const below = grid.rowsBelow(row, width);
@@ -90,29 +104,37 @@ function continuesHeader(grid: Grid, row: number): boolean {
     isTyped(grid.shape(row, column)) && !YEAR.test(grid.text(row, column));
   if (someColumn(width, isValue) || !isSurelyHeader(grid, row)) return false;
 
-  const counts = { typed: 0, units: 0, labels: 0, blanks: 0, values: 0 };
+  const hasGroups = hasGroupNames(grid, row - 1, row);
+  const counts = { typed: 0, words: 0, units: 0, labels: 0, blanks: 0, years: 0 };
   for (let column = 0; column < width; column++) {
     const shape = grid.shape(row, column);
-    const type = grid.typeIn(below, column);
-    if (type) counts.typed++;
+    const text = grid.text(row, column);
+    const isTypedBelow = grid.typeIn(below, column) !== undefined;
+    if (isTypedBelow) counts.typed++;
     if (shape === "blank") counts.blanks++;
-    else if (isTyped(shape)) counts.values++;
-    else if (shape === "text" && type) counts.units++;
-    else if (shape === "text" && !IN_BRACKETS.test(grid.text(row, column))) counts.labels++;
+    if (isTyped(shape)) counts.years++;
+    if (shape !== "text") continue;
+    if (!isTypedBelow) counts.labels += Number(!IN_BRACKETS.test(text));
+    else if (!NO_VALUE.test(text) && (!/\d\d/.test(text) || IN_BRACKETS.test(text) || hasGroups))
+      counts.words++;
+    if (isTypedBelow && UNIT.test(text)) counts.units++;
   }
-  const { typed, units, labels, blanks, values } = counts;
-  if (hasGroupNames(grid, row - 1, row)) return values === 0 ? units > 0 : values > 1;
-  if (units === 0 || values > 0) return false;
-  if (labels === 0) return below.length > 1 || blanks > 0;
-  return below.length > 1 && units > 1 && units === typed;
+  const { typed, words, units, labels, blanks, years } = counts;
+  if (years > 0) return hasGroups && years > 1;
+  if (words === 0) return false;
+  if (labels === 0) return below.length > 1 || blanks > 0 || units > 0;
+  // With text beside them, the words may as well be a row's odd values.
+  return words === typed && (hasGroups || (words > 1 && 2 * units >= words));
 }
 
-/** A name over several columns is repeated, or followed by blanks that have names below them. */
+/** A name over several columns is repeated, or followed by blanks that have names and values below. */
 export function hasGroupNames(grid: Grid, row: number, next: number): boolean {
   return someColumn(grid.width(row), (column) => {
     if (column === 0 || grid.shape(next, column) === "blank") return false;
     const name = grid.text(row, column);
-    return name === "" || name === grid.text(row, column - 1);
+    return name === ""
+      ? grid.shape(next + 1, column) !== "blank"
+      : name === grid.text(row, column - 1);
   });
 }
 
@@ -126,6 +148,6 @@ export function hasRowNames(grid: Grid, rows: readonly number[]): boolean {
     rows.every((row) => grid.shape(row, 0) === "text") ||
     names.every((name, at) => name === String(at + 1));
   // An unquoted 12,5 or Smith, John makes a row one field too long as well.
-  const mayBeSplit = (row: number): boolean => /\d,\d+(,|$)|, /.test(grid.cells(row).join(","));
+  const mayBeSplit = (row: number): boolean => /\d,\d|, /.test(grid.cells(row).join(","));
   return areNames && rows.length > 1 && !(delimiter === "," && rows.every(mayBeSplit));
 }

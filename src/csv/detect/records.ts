@@ -152,27 +152,44 @@ function isEscapable(syntax: Syntax, character: string): boolean {
   return ["\r", "\n", delimiter, quote, syntax.escape, comment].includes(character);
 }
 
-export function recordsOf({ text, isWhole }: Front, start: Place, syntax: Syntax): FrontRecords {
-  const splitter = new Splitter(text, syntax, start);
+/** A # line, or a few cells and their padding. */
+export function mayBeTitle({ cells }: FrontRecord): boolean {
+  const isPadded =
+    cells.length > MOST_DETAIL_CELLS + 1 &&
+    cells.findLastIndex((cell) => cell !== "") < MOST_DETAIL_CELLS;
+  return isPadded || cells[0]?.[0] === "#";
+}
+
+/** If `mayHaveRemarks` is set, a quote does not carry one of the first # lines past its end. */
+export function recordsOf(
+  { text, isWhole }: Front,
+  start: Place,
+  syntax: Syntax,
+  mayHaveRemarks = false,
+): FrontRecords {
+  let splitter = new Splitter(text, syntax, start);
   const records: FrontRecord[] = [];
-  let [evenRows, followsGap] = [0, false];
+  let [evenRows, followsGap, isAtTop] = [0, false, mayHaveRemarks];
   // A last line without an end is of no use, unless it may show that there are too many columns.
   const lastEnd = isWhole ? text.length : text.lastIndexOf("\n");
   const end =
     text.length - lastEnd > MAX_COLUMNS || text.includes("\r", lastEnd + 1) ? text.length : lastEnd;
   while (splitter.position < end) {
-    const record = splitter.take(followsGap);
+    let record = splitter.take(followsGap);
+    const isRemark = isAtTop && text.startsWith("# ", record.position);
+    if (isRemark && (record.isFaulty || record.next.line > record.line + 1)) {
+      splitter = new Splitter(text, { ...syntax, quote: null, escape: null }, record);
+      record = splitter.take(followsGap);
+      splitter = new Splitter(text, syntax, record.next);
+    }
     const width = record.cells.length;
     if (!isWhole && splitter.position >= text.length && width <= MAX_COLUMNS) break;
     if (!record.isFaulty && record.cells.every((cell) => /^[ \t]*$/.test(cell))) {
       followsGap ||= width > 0;
       continue;
     }
-    const isPaddedTitle =
-      width > MOST_DETAIL_CELLS + 1 &&
-      record.cells.findLastIndex((cell) => cell !== "") < MOST_DETAIL_CELLS;
-    const mayBeTitle = isPaddedTitle || record.cells[0]?.startsWith("#");
-    const isEven = width === records.at(-1)?.cells.length && !mayBeTitle;
+    isAtTop &&= text[record.position] === "#";
+    const isEven = width === records.at(-1)?.cells.length && !mayBeTitle(record);
     evenRows = isEven ? evenRows + 1 : 1;
     records.push(record);
     // Where every field is quoted, so are those of an empty row.
@@ -200,7 +217,9 @@ export function insideQuotes(cell: string, syntax: Syntax): string | undefined {
 export function textOf(cell: string, syntax: Syntax): string {
   const typed = (/[\x80-\xff]/.test(cell) ? Buffer.from(cell, "latin1").toString() : cell).trim();
   const inside = insideQuotes(typed, syntax);
-  if (inside === undefined && !syntax.escape) return typed;
+  const { quote } = syntax;
+  if (!syntax.escape)
+    return inside?.replaceAll(`${quote}${quote}`, () => `${quote}`).trim() ?? typed;
   const source = inside ?? typed;
   let text = "";
   for (let at = 0; at < source.length; at++) {

@@ -13,6 +13,8 @@ export interface FoundTable {
   readonly width: number;
   /** The header lacks a name for the first column. */
   readonly hasRowNames: boolean;
+  /** It has a delimiter that occurs nowhere, since the one that does is part of its values. */
+  readonly isOneColumn?: boolean;
   /** Set if the front ended too soon: where the records that it lacks start. */
   readonly cutAt?: Place;
 }
@@ -32,7 +34,7 @@ export function findTable(
       comment,
       skipSpaces: skipsSpaces,
     };
-    const { records, cutAt } = recordsOf(front, start, syntax);
+    const { records, cutAt } = recordsOf(front, start, syntax, settings.skipRows === undefined);
     return { ...tableIn(new Grid(records, syntax, settings), settings), cutAt };
   };
   if (skipSpaces !== undefined) return read(skipSpaces);

@@ -6,6 +6,9 @@ import { type Grid, isTyped } from "./shapes.js";
 
 /** More bare words than this, above text, are more likely the values of one column. */
 const MOST_BARE_TITLES = 2;
+const MOST_DETAILS = 100;
+
+const rowsBefore = (end: number): number[] => Array.from({ length: end }, (_, row) => row);
 
 const startsWithHash = (grid: Grid, row: number): boolean => /^"?#/.test(grid.cells(row)[0] ?? "");
 
@@ -42,9 +45,8 @@ class Preamble {
     let end = this.#endOfBlock();
     while (end < grid.length - 1 && this.#mayBeTitle(end)) end++;
     if (end === 0) return 0;
-    const above = Array.from({ length: end }, (_, row) => row);
     if (mayHaveHeader && isSurelyHeader(grid, end)) {
-      const tableRow = above.find((row) => this.#isInSomeTable(row, end));
+      const tableRow = rowsBefore(end).find((row) => this.#isInSomeTable(row, end));
       return tableRow === undefined ? end : this.#sureTitles(tableRow, false);
     }
 
@@ -81,15 +83,26 @@ class Preamble {
     return isTable ? grid.width(wider) : usual;
   }
 
-  /** Where a header follows the first empty line, and the lines above it have none. */
+  /** Where a header follows the first empty line, and the lines above it cannot be in its table. */
   #endOfBlock(): number {
     const { grid } = this;
     const row = grid.records.findIndex(({ followsGap }, at) => at > 0 && followsGap);
-    if (row < 0 || grid.records[row + 1]?.followsGap || !isSurelyHeader(grid, row)) return 0;
-    const isFull = grid.width(0) === this.width && usedWidth(grid, 0) === this.#fullest;
-    const isAlone = row === (isEmpty(grid, 1) ? 2 : 1);
-    const isHeader = isAlone ? usedWidth(grid, 0) > MOST_DETAIL_CELLS : isSurelyHeader(grid, 0);
-    return isFull && isHeader ? 0 : row;
+    if (row < 0 || grid.records[row + 1]?.followsGap || !startsTable(grid, row)) return 0;
+    const above = rowsBefore(row).filter((at) => !isEmpty(grid, at));
+    const isFull = (at: number): boolean =>
+      grid.width(at) === this.width && usedWidth(grid, at) === this.#fullest;
+    if (!above.some(isFull)) return row;
+
+    // Labels and their values, or a title, over a table that is no wider.
+    const below = grid.rowsBelow(row, this.width);
+    const isTitle = /[ :]/.test(grid.text(0, 0));
+    const areDetails = this.#fullest === 1 ? isTitle : isTitle || above.length > 1;
+    const standsApart =
+      this.#fullest <= MOST_DETAIL_CELLS &&
+      above.length <= (this.#fullest === 1 ? MOST_BARE_TITLES : MOST_DETAILS) &&
+      above.every((at) => grid.shape(at, 0) === "text" && grid.text(at, 0) !== grid.text(row, 0)) &&
+      below.every((at) => isTyped(grid.shape(at, 0)));
+    return areDetails && standsApart ? row : 0;
   }
 
   #mayBeTitle(row: number): boolean {
@@ -98,7 +111,15 @@ class Preamble {
     if (row > 0 && isEmpty(grid, row)) return true;
     if (this.#hashMarksRemarks && startsWithHash(grid, row)) return true;
     const used = usedWidth(grid, row);
-    return used <= MOST_DETAIL_CELLS && used < this.#fullest && grid.shape(row, 0) !== "blank";
+    if (used > MOST_DETAIL_CELLS || used >= this.#fullest || grid.shape(row, 0) === "blank")
+      return false;
+    if (row > 0 || grid.records[1]?.followsGap || usedWidth(grid, 1) <= used) return true;
+    // A first line with blank last names is the header, unless the rows below fill those columns.
+    const widths = grid.rowsBelow(1, this.width).map((at) => usedWidth(grid, at));
+    const isWider = (width: number): boolean => width > used;
+    return used === this.#fullest - 1
+      ? widths.every(isWider)
+      : widths.length === 0 || widths.some(isWider);
   }
 
   /** A # line that does not look like names or values. */
@@ -129,7 +150,9 @@ class Preamble {
   /** For the last line above values. */
   #mayBeHeader(row: number, values: readonly number[]): boolean {
     const { grid, width } = this;
-    if (grid.width(row) === width) return !this.#isRemark(row) || !grid.text(row, 0).includes(":");
+    const isProse = (_: string, column: number): boolean =>
+      isTyped(grid.shape(row, column)) || /:|\w+ \w+ \w+/.test(grid.text(row, column));
+    if (grid.width(row) === width) return !this.#isRemark(row) || !grid.cells(row).some(isProse);
     if (startsWithHash(grid, row)) return false;
     const lacksOneName =
       width === 2 && (this.#fullest === 1 || hasRowNames(grid, values) || !this.#isSentence(row));
