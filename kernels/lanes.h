@@ -244,11 +244,6 @@ struct alignas(16) Bytes64 {
 };
 #endif
 
-// The eight bytes that start within the first of two neighbouring words.
-INLINE u64 joinWords(u64 low, u64 high, u32 skippedBytes) {
-  return low >> 8 * skippedBytes | high << 1 << (63 - 8 * skippedBytes);
-}
-
 // ByteReader reads a byte range from the front, eight bytes at a time, at any alignment. The bytes
 // of peek() past `left` are unspecified, and skip() takes at most 8.
 // laneCopy and warpCopy copy between ranges that do not overlap, alone or with the whole warp.
@@ -272,6 +267,11 @@ template <u32 = 1> INLINE void warpCopy(u8* to, const u8* from, u32 length) {
   __builtin_memcpy(to, from, length);
 }
 #else
+// The eight bytes that start within the first of two neighbouring words.
+INLINE u64 joinWords(u64 low, u64 high, u32 skippedBytes) {
+  return low >> 8 * skippedBytes | high << 1 << (63 - 8 * skippedBytes);
+}
+
 // A scattered load costs a GPU the same at any width, so each aligned word is loaded once.
 struct ByteReader {
   const u64* word;

@@ -10,6 +10,21 @@ INLINE bool isNumberTarget(u32 target) {
 
 INLINE Value unfit(u32 kinds) { return {kinds | KIND_UNFIT}; }
 
+INLINE Value readNonFiniteAs(const u8* start, u32 length, Reading reading) {
+  constexpr u32 KINDS = KIND_NUMBER | KIND_FRACTION;
+  u64 bits = readNonFinite(start, length);
+  if (!bits) return textValue();
+  if (reading.target == TARGET_FLOAT32) return {KINDS, nearestFloat(bits)};
+  return reading.target == TARGET_FLOAT64 ? Value{KINDS, bits} : unfit(KINDS);
+}
+
+// Most text is told from numbers and times by this alone.
+INLINE bool hasDigit(const u8* start, u32 length) {
+  for (u32 at = 0; at < length; at++)
+    if (isDigit(start[at])) return true;
+  return false;
+}
+
 // A number in any spelling, whose kinds tell if it needs the other decimal mark.
 RARE Value readAnyNumber(const u8* start, u32 length, Reading reading, u32 thousands) {
   Numeral numeral;
@@ -20,13 +35,7 @@ RARE Value readAnyNumber(const u8* start, u32 length, Reading reading, u32 thous
     if (!numeral.kinds) numeral = readGroupedNumeral(start, length, isComma, thousands);
     if (numeral.kinds && other) numeral.kinds |= KIND_UNFIT;
   }
-  if (!numeral.kinds) {
-    constexpr u32 KINDS = KIND_NUMBER | KIND_FRACTION;
-    u64 bits = readNonFinite(start, length);
-    if (!bits) return textValue();
-    if (reading.target == TARGET_FLOAT32) return {KINDS, nearestFloat(bits)};
-    return reading.target == TARGET_FLOAT64 ? Value{KINDS, bits} : unfit(KINDS);
-  }
+  if (!numeral.kinds) return textValue();
 
   if (reading.target == TARGET_FLOAT32) return asFloat32(numeral);
   Value value = asFloat64(numeral);
@@ -51,6 +60,8 @@ RARE bool spellsNull(const u8* text, Field field, u32 quote, const u8* spellings
   return lookUp(text + field.start, field.length(), spellings).meaning() == SPELLING_NULL;
 }
 
+constexpr u32 MOST_WORD_BYTES = 40;
+
 // Reads a field of any kind.
 RARE Value readAnyValue(const u8* text, Field field, u32 quote, Reading reading,
                         const u8* spellings) {
@@ -58,7 +69,10 @@ RARE Value readAnyValue(const u8* text, Field field, u32 quote, Reading reading,
   const u8* start = text + field.start;
   u32 length = field.length();
   if (length == 0) return {};
-  Value number = readAnyNumber(start, length, reading, Spelling::thousandsOf(spellings));
+  bool mayHaveDigit = length > MOST_WORD_BYTES || hasDigit(start, length);
+  Value number = mayHaveDigit
+                     ? readAnyNumber(start, length, reading, Spelling::thousandsOf(spellings))
+                     : readNonFiniteAs(start, length, reading);
   bool isNumber = !(number.kinds & KIND_TEXT);
   if (isNumber && !reading.isCustom) return number;
 
@@ -81,6 +95,7 @@ RARE Value readAnyValue(const u8* text, Field field, u32 quote, Reading reading,
     return either(reading.target == TARGET_BOOL ? truth : unfit(KIND_BOOL), KIND_BOOL,
                   KIND_BOOL_OR_NUMBER);
 
+  if (!mayHaveDigit) return number;
   Time time = readAnyDate(start, length, word, reading.isMonthFirst);
   if (time.kinds) return either(timeAs(time, reading), KIND_DATE, KIND_DATE_OR_NUMBER);
   if (isNumber) return number;

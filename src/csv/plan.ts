@@ -57,9 +57,11 @@ export function planScan(geometry: Geometry, end: number): ScanPlan {
   return { spanCount, spanWords, blocks: blocksForWarps(geometry, spanCount) };
 }
 
-/** Tasks differ in cost, so there are more blocks than fit at once and the device balances them. */
-const WAVES = 16;
-const MOST_TASK_ROWS = 64;
+/**
+ * Tasks differ in cost, so there are more blocks than fit at once and the device balances them. On
+ * the CPU each block is a message to a worker, so fewer pay.
+ */
+const GRAIN = { gpu: { waves: 16, mostTaskRows: 64 }, cpu: { waves: 2, mostTaskRows: 128 } };
 
 export interface ConversionPlan {
   /** A task is this many rows of one column. */
@@ -78,8 +80,9 @@ export function planConversion(
   columns: number,
   textColumns: number,
 ): ConversionPlan {
-  const wantedTasks = WAVES * parallelWarps(geometry);
-  const taskRows = Math.min(roundUp((rows * columns) / wantedTasks, 32), MOST_TASK_ROWS);
+  const { waves, mostTaskRows } = geometry.warpSize > 1 ? GRAIN.gpu : GRAIN.cpu;
+  const wantedTasks = waves * parallelWarps(geometry);
+  const taskRows = Math.min(roundUp((rows * columns) / wantedTasks, 32), mostTaskRows);
   const groups = Math.ceil(rows / taskRows);
   const textTasks = Math.max(1, groups * textColumns);
   const copyParts = clamp(
@@ -90,8 +93,8 @@ export function planConversion(
   return {
     taskRows,
     groups,
-    blocks: blocksForWarps(geometry, groups * columns, WAVES),
+    blocks: blocksForWarps(geometry, groups * columns, waves),
     copyParts,
-    copyBlocks: blocksForWarps(geometry, textTasks * copyParts, WAVES),
+    copyBlocks: blocksForWarps(geometry, textTasks * copyParts, waves),
   };
 }
