@@ -34,7 +34,7 @@ function referenceStats({ name, type, values }) {
     min: extreme(sorted[0]),
     max: extreme(sorted.at(-1)),
     mean:
-      present.length === 0 || ["utf8", "date32"].includes(type) ? null : expect.toSatisfy(isNear),
+      present.length === 0 || /utf8|date32|timestamp/.test(type) ? null : expect.toSatisfy(isNear),
   };
 }
 

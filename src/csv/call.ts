@@ -2,16 +2,18 @@
 import { Readable } from "node:stream";
 import { UsageError } from "../base/errors.js";
 import { Scope } from "../base/lifetime.js";
-import { asStream, TextInput } from "../io/text-input.js";
+import type { Stream } from "../device/stream.js";
+import { asStream, type OpenText, TextInput } from "../io/text-input.js";
 import type { DeviceBuffer, PinnedBuffer } from "../memory/buffer.js";
 import { Handle } from "../memory/handle.js";
 import { MirroredArray } from "../memory/mirror.js";
 import { defaultDevice, runtimeOf } from "../memory/open.js";
 import type { Access } from "../memory/ordering.js";
 import type { Runtime } from "../memory/runtime.js";
+import type { ReadContext } from "./context.js";
 import { atLine } from "./faults.js";
 import { CSV_MODULE } from "./kernels.js";
-import { layOut } from "./layout.js";
+import { type Layout, layOut } from "./layout.js";
 import { type CsvOptions, checkOptions, type Settings } from "./options.js";
 import { Reader } from "./reader.js";
 import { encodeSpellings } from "./spellings.js";
@@ -68,26 +70,21 @@ export class ReadCall implements AsyncDisposable {
   }
 
   async start(runtime: Runtime, signal: AbortSignal): Promise<Reader> {
-    const settings = this.#settings;
     const kernels = await runtime.kernels(CSV_MODULE);
-    const list = encodeSpellings(settings);
-    const spellings = this.#held.use(
-      new MirroredArray(runtime.allocateForJobs(list.length), Uint8Array),
-    );
-    spellings.host.set(list);
     await using stream = runtime.stream();
-    spellings.send(stream);
-    const sent = stream.record();
-
-    const context = { runtime, kernels, settings, spellings: spellings.onDevice, signal };
+    let context: ReadContext | undefined;
+    const layOutOne = async (open: OpenText): Promise<Layout> => {
+      const spellings = context?.spellings ?? this.#sendSpellings(runtime, stream);
+      context ??= { runtime, kernels, settings: this.#settings, spellings, signal };
+      return await layOut(context, open);
+    };
     const parts: Part[] = [];
     for (const [index, input] of this.#inputs.entries()) {
       await using open = await input.open(signal);
-      const layout = await atLine(open.source.name, 1, layOut(context, open));
-      parts.push({ ...layout, index, input });
+      parts.push({ ...(await atLine(open.source.name, 1, layOutOne(open))), index, input });
     }
-    await sent.done;
-    return new Reader(context, parts);
+    await stream.synchronize();
+    return new Reader(context as ReadContext, parts);
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
@@ -95,6 +92,18 @@ export class ReadCall implements AsyncDisposable {
     const inputs = this.#inputs.splice(0);
     await Promise.allSettled(inputs.map((input) => input[Symbol.asyncDispose]()));
     this.#held[Symbol.dispose]();
+  }
+
+  #sendSpellings(runtime: Runtime, stream: Stream): DeviceBuffer {
+    const list = encodeSpellings(this.#settings);
+    const spellings = this.#held.use(
+      new MirroredArray(runtime.allocateForJobs(list.length), Uint8Array),
+    );
+    spellings.host.set(list);
+    spellings.send(stream);
+    // The event is reached while the header is being found.
+    stream.record();
+    return spellings.onDevice;
   }
 
   #closeStreams(): void {
