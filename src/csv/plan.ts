@@ -5,8 +5,8 @@ import { blocksForWarps, parallelWarps } from "../device/grid.js";
 
 /** With the longest record in front of it, a chunk this size keeps every position within 31 bits. */
 export const MAX_CHUNK_BYTES = 128 * MiB;
-/** The text, marks and index of the chunks in flight take up to about this many chunks of memory. */
-const CHUNKS_OF_SCRATCH = 32;
+/** For each byte and each field of a chunk, all the windows in flight take about this many bytes. */
+const IN_FLIGHT = { perByte: 10, perField: 80 };
 
 export interface ChunkFacts {
   readonly isGpu: boolean;
@@ -14,16 +14,21 @@ export interface ChunkFacts {
   readonly isResident: boolean;
   readonly threads: number;
   readonly memoryLimit: number;
+  /** The text of a field and its delimiter, as far as it is known. */
+  readonly fieldBytes: number;
 }
 
 /**
  * Large chunks spread the host's work over more bytes. Small ones start the pipeline sooner and, on
  * the CPU, stay in the cache between passes.
  */
-export function defaultChunkBytes({ isGpu, isResident, threads, memoryLimit }: ChunkFacts): number {
+export function defaultChunkBytes(facts: ChunkFacts): number {
+  const { isGpu, isResident, threads, memoryLimit, fieldBytes } = facts;
   const forGpu = isResident ? MAX_CHUNK_BYTES : 60 * MiB;
   const preferred = isGpu ? forGpu : clamp(2 * MiB * threads, 8 * MiB, MAX_CHUNK_BYTES);
-  return Math.min(preferred, roundUp(memoryLimit / CHUNKS_OF_SCRATCH, 4 * KiB));
+  // The first rows may have longer fields than the rest, and a pool's free memory is in pieces.
+  const growth = IN_FLIGHT.perByte + IN_FLIGHT.perField / clamp(fieldBytes, 1, 8);
+  return Math.min(preferred, roundUp(memoryLimit / (2 * growth), 4 * KiB));
 }
 
 /** A sequential source is slow, so the first batch should not wait for much of it. */

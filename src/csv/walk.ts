@@ -124,7 +124,7 @@ async function* walkPart(
 
 function chunksFor(
   { runtime }: ReadContext,
-  { rowBytes }: Part,
+  { rowBytes, format }: Part,
   source: ByteSource,
   { mostRows, chunkBytes: given }: Walk,
 ): { chunkBytes: number; chunksAhead: number } {
@@ -134,6 +134,7 @@ function chunksFor(
     isResident: source.resident !== undefined,
     threads: runtime.backend.workers.count,
     memoryLimit: runtime.pools.device.pool.settings.limitBytes,
+    fieldBytes: rowBytes / format.width,
   });
   const usual = given ?? Math.min(forDevice, isSequential ? SEQUENTIAL_CHUNK_BYTES : forDevice);
   const needed = chunkBytesFor(mostRows, rowBytes);
