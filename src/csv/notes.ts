@@ -16,6 +16,11 @@ interface Example extends Sighting {
   readonly part: Part;
 }
 
+interface Finding {
+  readonly cause: string;
+  readonly example?: Example;
+}
+
 /** By the position of a kind's bit. */
 interface Evidence {
   readonly counts: number[];
@@ -112,11 +117,14 @@ export class Notes {
     for (const column of columns.kept) {
       const plan = plans[column] as ColumnPlan;
       if (!(plan.isText || plan.option) || columns.isGiven(column)) continue;
-      const subject = `column "${excerpt(columns.names[column] as string)}" is ${plan.isText ? "text" : plan.type}`;
-      const note = plan.option
-        ? this.#onVerdict(column, plan, subject)
-        : (this.#onOddValues(column, subject) ?? this.#onUnits(column, subject));
-      if (note) notes.push(note);
+      const finding = plan.option
+        ? this.#onVerdict(column, plan)
+        : (this.#onOddValues(column) ?? this.#onUnits(column));
+      if (!finding) continue;
+      const name = excerpt(columns.names[column] as string);
+      const note = `column "${name}" is ${plan.isText ? "text" : plan.type}: ${finding.cause}`;
+      const { file } = columns.firstPartWith(column);
+      notes.push(finding.example ? at(finding.example, note) : `${printable(file)}: ${note}`);
     }
     return notes;
   }
@@ -138,14 +146,13 @@ export class Notes {
       .sort(order);
   }
 
-  #onVerdict(column: number, { reason, option, culprits }: ColumnPlan, subject: string): string {
+  #onVerdict(column: number, { reason, option, culprits }: ColumnPlan): Finding {
     // The last of the culprits to appear is the one that made the conflict.
     const example = this.#examples(column, culprits ?? 0).at(-1);
-    const note = `${subject}: ${reason}; the ${option} option settles it`;
-    return example ? at(example, note) : `${printable((this.parts[0] as Part).file)}: ${note}`;
+    return { cause: `${reason}; the ${option} option settles it`, example };
   }
 
-  #onOddValues(column: number, subject: string): string | undefined {
+  #onOddValues(column: number): Finding | undefined {
     const counts = this.#evidence.get(column)?.counts;
     if (!counts) return undefined;
     const countOf = (kinds: number): number =>
@@ -155,25 +162,25 @@ export class Notes {
     const [first] = this.#examples(column, ALL_CLASSES & ~usual.kinds);
     if (!first || odd > countOf(usual.kinds)) return undefined;
     const values = `${counted(odd, "value")} ${odd === 1 ? "is" : "are"} not ${usual.noun}`;
-    return at(first, `${subject}: ${values}${odd === 1 ? "" : ", the first being"}`);
+    return { cause: odd === 1 ? values : `${values}, the first being`, example: first };
   }
 
-  #onUnits(column: number, subject: string): string | undefined {
+  #onUnits(column: number): Finding | undefined {
     const part = this.columns.firstPartWith(column);
     const field = this.columns.fieldsIn(part)(column);
     const values: { text: string; line: number }[] = [];
     for (let row = 0; row < ROWS_WITH_UNITS; row++) {
       const value = part.valueAt(row, field);
-      if (value?.text) values.push(value);
+      if (!value) break;
+      if (!value.text) continue;
       // Most text ends the search at once.
-      if (!value || (values.length === 2 && !values.some(({ text }) => /\p{Nd}/u.test(text))))
-        break;
+      if (values.push(value) === 1 && !/\p{Nd}/u.test(value.text)) return undefined;
     }
     const decorated = values.filter(({ text }) => DECORATED_NUMBER.test(text));
     const [first] = decorated;
     if (!first || 2 * decorated.length < values.length) return undefined;
     const example = { part, line: first.line, text: excerpt(first.text) };
-    return at(example, `${subject}: its numbers have units or other marks`);
+    return { cause: "its numbers have units or other marks", example };
   }
 }
 

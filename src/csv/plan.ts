@@ -36,7 +36,7 @@ export const SEQUENTIAL_CHUNK_BYTES = 16 * MiB;
 
 /** A chunk that will likely hold `rows` rows, so that a read that stops there takes little more. */
 export function chunkBytesFor(rows: number, rowBytes: number): number {
-  return Math.ceil(1.25 * rows * rowBytes) + 4 * KiB;
+  return Math.ceil(1.25 * rows * Math.max(rowBytes, 1));
 }
 
 /** A batch of short or missing fields is far larger than its text, and each buffer is under 2 GiB. */

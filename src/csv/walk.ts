@@ -1,4 +1,5 @@
 // Goes through the rows of a read's files, a window at a time.
+import { KiB, MiB } from "../base/bytes.js";
 import { Scope } from "../base/lifetime.js";
 import { NONE } from "../device/kernels/record.js";
 import type { Stream } from "../device/stream.js";
@@ -137,7 +138,8 @@ function chunksFor(
     fieldBytes: rowBytes / format.width,
   });
   const usual = given ?? Math.min(forDevice, isSequential ? SEQUENTIAL_CHUNK_BYTES : forDevice);
-  const needed = chunkBytesFor(mostRows, rowBytes);
+  // Later rows may be far longer, and should not come in a great many chunks.
+  const needed = Math.max(chunkBytesFor(mostRows, rowBytes), isSequential ? 64 * KiB : MiB);
   const chunksAhead = Math.min(Math.floor(needed / usual), isSequential ? 1 : CHUNKS_AHEAD);
   return { chunkBytes: Math.min(usual, needed), chunksAhead };
 }

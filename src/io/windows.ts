@@ -84,8 +84,6 @@ export class WindowReader implements AsyncDisposable {
    * time in all.
    */
   async next(leftover: number, stream: Stream, signal: AbortSignal): Promise<Window> {
-    // A stream may never give the bytes that are waited for.
-    using _linked = addAbortListener(signal, () => this.#stop.abort(signal.reason));
     const { range, chunkBytes, mostNewBytes } = this.plan;
     const chunks = Math.max(1, Math.floor(Math.min(leftover, mostNewBytes) / chunkBytes));
     const newBytes = Math.min(chunks * chunkBytes, this.#length - this.#loaded);
@@ -93,7 +91,7 @@ export class WindowReader implements AsyncDisposable {
     const { source } = this;
     const bytes = source.resident
       ? source.resident.slice(position, position + leftover + newBytes)
-      : await this.#assemble(source, leftover, newBytes, stream);
+      : await this.#assemble(source, leftover, newBytes, stream, signal);
     this.#current?.dispose();
     this.#current = bytes;
     this.#loaded += bytes.byteLength - leftover;
@@ -111,7 +109,10 @@ export class WindowReader implements AsyncDisposable {
     leftover: number,
     newBytes: number,
     stream: Stream,
+    signal: AbortSignal,
   ): Promise<DeviceBuffer> {
+    // A stream may never give the bytes that are waited for.
+    using _linked = addAbortListener(signal, () => this.#stop.abort(signal.reason));
     this.#readAhead(source);
     const first = this.#ahead[0];
     const inPlace = first && first.bytes.byteLength >= newBytes && leftover <= first.headroom;

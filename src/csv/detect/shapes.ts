@@ -12,6 +12,8 @@ const DAY = `\\d{1,4}[-/]\\d\\d?[-/]\\d{1,4}|\\d\\d?\\.\\d\\d?\\.\\d{4}|\\d\\d?[
 const CLOCK = "\\d\\d?:\\d\\d[\\d:.+ -]*([ap]m|z|utc)?";
 const TIME = new RegExp(`^((${DAY})([t ]${CLOCK})?|(-?\\d+ days?,? \\+?)?${CLOCK})$`, "i");
 const PLACEHOLDER = /^([-.?–—]+|[-+]?(nan|inf|infinity)|n\.a\.?|none|#[a-z/0]+[!?])$/i;
+/** Letters that spell no usual value. Most cells of text need no other test. */
+const WORD = /^(?!(true|false|nan|inf|infinity|none)$)[a-z]+$/i;
 const MOST_VALUE_LENGTH = 80;
 /** The rows below a line that it is compared with. */
 const ROWS_COMPARED = 12;
@@ -78,11 +80,14 @@ export class Grid {
   }
 
   #shapeOf(row: number, column: number): Shape {
-    if ((this.cells(row)[column]?.length ?? 0) > MOST_VALUE_LENGTH) return "text";
-    const text = this.text(row, column);
+    const cell = this.cells(row)[column] ?? "";
+    if (cell.length > MOST_VALUE_LENGTH) return "text";
+    const isWord = WORD.test(cell);
+    const text = isWord ? cell : this.text(row, column);
     const { nullValues = USUAL_NULLS, trueValues, falseValues } = this.spellings;
     if (text === "") return "blank";
     if (nullValues.includes(text)) return "placeholder";
+    if (isWord && !trueValues && !falseValues) return "text";
     if (/\d/.test(text)) {
       if (TIME.test(text)) return "time";
       if (NUMBER.test(text)) return "number";
