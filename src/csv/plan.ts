@@ -66,7 +66,8 @@ export function planScan(geometry: Geometry, end: number): ScanPlan {
  * Tasks differ in cost, so there are more blocks than fit at once and the device balances them. On
  * the CPU each block is a message to a worker, so fewer pay.
  */
-const GRAIN = { gpu: { waves: 16, mostTaskRows: 64 }, cpu: { waves: 2, mostTaskRows: 128 } };
+const WAVES = { gpu: 16, cpu: 2 };
+const MOST_TASK_ROWS = 128;
 
 export interface ConversionPlan {
   /** A task is this many rows of one column. */
@@ -85,9 +86,9 @@ export function planConversion(
   columns: number,
   textColumns: number,
 ): ConversionPlan {
-  const { waves, mostTaskRows } = geometry.warpSize > 1 ? GRAIN.gpu : GRAIN.cpu;
+  const waves = geometry.warpSize > 1 ? WAVES.gpu : WAVES.cpu;
   const wantedTasks = waves * parallelWarps(geometry);
-  const taskRows = Math.min(roundUp((rows * columns) / wantedTasks, 32), mostTaskRows);
+  const taskRows = Math.min(roundUp((rows * columns) / wantedTasks, 32), MOST_TASK_ROWS);
   const groups = Math.ceil(rows / taskRows);
   const textTasks = Math.max(1, groups * textColumns);
   const copyParts = clamp(
