@@ -140,7 +140,8 @@ async function fixTypes(reader: Reader, keepsStreams: boolean): Promise<Pass> {
       : reader.steps(undefined, STREAM_ROWS);
     await reader.forEach(steps, async (step, stream) => {
       const typed = columns.kept.filter((column) => !columns.plans[column]?.isText);
-      const watched = columns.watched;
+      // Taken first, as converting may turn a typed column to text, whose values it has then seen.
+      const { watched } = columns;
       await reader.convert(step, stream, typed);
       await reader.watch(step, stream, watched, false);
     });

@@ -1,8 +1,8 @@
 // The columns of a read, and what is known about each so far.
-import { shown as shownValue, UsageError } from "../base/errors.js";
-import { excerpt } from "../base/text.js";
+import { UsageError } from "../base/errors.js";
 import { NONE } from "../device/kernels/record.js";
 import type { DataType } from "../table/data-type.js";
+import { noColumnError } from "../table/types.js";
 import { KIND } from "./contract.js";
 import { marksShown, type Shown } from "./inference.js";
 import type { Settings } from "./options.js";
@@ -42,8 +42,7 @@ export class Columns {
     const positionOf = (key: string | number): number => {
       const position = typeof key === "number" ? key : positions.get(key);
       if (position !== undefined && position in this.names) return position;
-      const all = excerpt(this.names.join(", "), 200);
-      throw new UsageError(`there is no column ${shownValue(key)}; there are: ${all}`);
+      throw noColumnError(key, this.names);
     };
     this.#columnsOfParts = parts.map(({ format }) =>
       parts.length > 1 ? format.names.map(positionOf) : undefined,

@@ -187,7 +187,7 @@ export const TALLY_JOB = new KernelRecord("TallyJob", ["column", "reading", "kin
   firsts: KIND_NAMES.length,
 });
 
-export const EXCERPT_BYTES = 192;
+const EXCERPT_BYTES = 192;
 /** A field to look up, the line ends between the one before and it, and the start of its text. */
 export const LANDMARK = new KernelRecord("Landmark", ["row", "column", "lineEnds", "length"], [], {
   text: EXCERPT_BYTES / 4,

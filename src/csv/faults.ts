@@ -6,7 +6,7 @@ import type { Window } from "../io/windows.js";
 import { download } from "../memory/copy/download.js";
 import type { ReadContext } from "./context.js";
 import { FAULT, MAX_COLUMNS, MAX_RECORD_BYTES } from "./contract.js";
-import type { Index } from "./scan.js";
+import type { Format, Index } from "./scan.js";
 
 /** The input is not CSV that can be read. This is its first fault in file order. */
 export class CsvError extends ColfeedError {
@@ -26,6 +26,24 @@ export class CsvError extends ColfeedError {
 
 export function located(file: string, line: number, problem: string): string {
   return `${printable(file)}: line ${line}: ${problem}`;
+}
+
+/** `field` counts from 0. */
+export function fieldError(
+  file: string,
+  line: number,
+  { names }: Format,
+  field: number,
+  problem: string,
+): CsvError {
+  const name = names[field];
+  const column = `column ${field + 1}${name === undefined ? "" : ` (${excerpt(name)})`}`;
+  return new CsvError(file, line, `${column}: ${problem}`, field + 1);
+}
+
+export function tooLongError(file: string, line: number, what: string): CsvError {
+  const problem = `${what} is longer than the limit of ${formatBytes(MAX_RECORD_BYTES)}; is a quote left open?`;
+  return new CsvError(file, line, problem);
 }
 
 /** Adds the file and line to the message if `work` runs out of memory. */
@@ -54,8 +72,7 @@ export async function describeFault(
     return await download(runtime, bytes.span, signal);
   };
   if (fault === FAULT.TOO_LONG) {
-    const problem = `the record, with any empty rows before it, is longer than the limit of ${formatBytes(MAX_RECORD_BYTES)}; is a quote left open?`;
-    return new CsvError(file, line, problem);
+    return tooLongError(file, line, "the record, with any empty rows before it,");
   }
   if (fault === FAULT.TOO_WIDE) {
     const problem = `the record has more fields than the limit of ${counted(MAX_COLUMNS, "column")}`;
@@ -77,7 +94,5 @@ export async function describeFault(
     const [byte = 0] = await bytesAt(stop, stop + 1);
     problem = `byte 0x${byte.toString(16).toUpperCase()} is not valid UTF-8; give the encoding option, such as windows-1252`;
   }
-  const name = format.names[faultColumn];
-  const column = `column ${faultColumn + 1}${name === undefined ? "" : ` (${excerpt(name)})`}`;
-  return new CsvError(file, line, `${column}: ${problem}: ${value}`, faultColumn + 1);
+  return fieldError(file, line, format, faultColumn, `${problem}: ${value}`);
 }

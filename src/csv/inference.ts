@@ -22,8 +22,9 @@ export type Shown = number;
 /** The host's own kind: commas delimit the file, and few of the first numbers have one. */
 export const RARELY_HAS_COMMA = 1 << KIND_NAMES.length;
 
-const BOTH_MARKS = KIND.NEEDS_POINT | KIND.NEEDS_COMMA;
-const BOTH_ORDERS = KIND.DAY_FIRST | KIND.MONTH_FIRST;
+export const BOTH_MARKS = KIND.NEEDS_POINT | KIND.NEEDS_COMMA;
+export const DOUBTFUL_MARKS = KIND.POINT_OR_GROUP | KIND.COMMA_OR_GROUP;
+export const BOTH_ORDERS = KIND.DAY_FIRST | KIND.MONTH_FIRST;
 const PLAIN_CLASSES = KIND.TEXT | KIND.CODE | KIND.BOOL | KIND.NUMBER | KIND.DATE | KIND.DURATION;
 const DOUBLE_CLASSES = KIND.BOOL_OR_NUMBER | KIND.DATE_OR_NUMBER;
 

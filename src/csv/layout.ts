@@ -1,16 +1,14 @@
 // Where a file's rows start, and what its columns are called.
 import { isUtf8 } from "node:buffer";
-import { formatBytes } from "../base/bytes.js";
 import { UsageError } from "../base/errors.js";
 import { counted, printable } from "../base/text.js";
 import type { OpenText } from "../io/text-input.js";
 import type { ReadContext } from "./context.js";
-import { MAX_RECORD_BYTES } from "./contract.js";
 import { type Detection, detect } from "./detect/front.js";
 import { typedNames, uniqueNames } from "./detect/names.js";
 import { notesOn } from "./detect/notes.js";
 import { type FrontRecord, insideQuotes, type Place } from "./detect/records.js";
-import { CsvError } from "./faults.js";
+import { CsvError, tooLongError } from "./faults.js";
 import type { Dialect } from "./options.js";
 import { type Format, formatOf } from "./scan.js";
 import { Scanner } from "./scanner.js";
@@ -64,15 +62,15 @@ export async function layOut(context: ReadContext, open: OpenText): Promise<Layo
 
 /** Throws if there is no table, or if a line that the kernels will not see has a fault. */
 async function checkTop(context: ReadContext, open: OpenText, detection: Detection): Promise<void> {
-  const { table, front, origin, firstLine } = detection;
+  const { table, front, origin } = detection;
   const { grid, titles, headerRows, cutAt } = table;
   const { name } = open.source;
   if (grid.length === 0 && cutAt) {
-    const problem = `the header, with the lines above it, is longer than the limit of ${formatBytes(MAX_RECORD_BYTES)}; is a quote left open?`;
-    throw new CsvError(name, cutAt.line, problem);
+    throw tooLongError(name, cutAt.line, "the header, with the lines above it,");
   }
   if (grid.length === 0) {
-    const below = context.settings.skipRows ? ` below line ${firstLine - 1}` : "";
+    const { skipRows } = context.settings;
+    const below = skipRows ? ` below line ${skipRows}` : "";
     throw new CsvError(name, 1, `the file is empty${below}`);
   }
 

@@ -1,18 +1,17 @@
 // The error for a value that its column's type must refuse.
-import { excerpt } from "../base/text.js";
 import type { Stream } from "../device/stream.js";
 import type { Columns } from "./columns.js";
 import type { ReadContext } from "./context.js";
 import { KIND } from "./contract.js";
-import { CsvError } from "./faults.js";
+import { type CsvError, fieldError } from "./faults.js";
+import { BOTH_ORDERS, DOUBTFUL_MARKS } from "./inference.js";
 import { locateOne } from "./locate.js";
 import type { ColumnPlan } from "./readings.js";
 import { bitsOf, tallyColumns } from "./tally.js";
 import type { Step } from "./walk.js";
 
-const OF_DATE_FORMAT = KIND.SHORT_YEAR | KIND.DAY_FIRST | KIND.MONTH_FIRST | KIND.EITHER_ORDER;
+const OF_DATE_FORMAT = KIND.SHORT_YEAR | BOTH_ORDERS | KIND.EITHER_ORDER;
 const OF_ZONE = KIND.ZONED | KIND.UNZONED;
-const DOUBTFUL_MARKS = KIND.POINT_OR_GROUP | KIND.COMMA_OR_GROUP;
 
 /** Each of the `suspects` has such a value among the rows. The error is for the first in the file. */
 export async function describeMisfit(
@@ -40,8 +39,7 @@ export async function describeMisfit(
   const cell = { row, column: fieldOf(column) };
   const { line, text } = await locateOne(context, stream, rows, cell);
   const problem = explain(columns, column, own.kindsAt(0));
-  const place = `column ${cell.column + 1} (${excerpt(columns.names[column] as string)})`;
-  return new CsvError(part.file, line, `${place}: ${problem}: ${text}`, cell.column + 1);
+  return fieldError(part.file, line, part.format, cell.column, `${problem}: ${text}`);
 }
 
 function explain(columns: Columns, column: number, kinds: number): string {

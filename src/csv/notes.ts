@@ -47,7 +47,7 @@ const order = (a: Pick<Example, "part" | "line">, b: Example): number =>
 export class Notes {
   skippedRows = 0;
   #firstSkipped: Example | undefined;
-  readonly #onTotals = new Map<Part, string[]>();
+  readonly #onTotals = new Map<Part, string>();
   readonly #evidence = new Map<number, Evidence>();
 
   constructor(
@@ -69,7 +69,7 @@ export class Notes {
     if (!/^"?\s*(grand )?(totals?|sum)\b:?\s*"?$/i.test(text)) return;
     const found = await locateOne(context, stream, rows, cell);
     const note = at({ ...found, part }, "the last row seems to hold totals, and is in the table");
-    this.#onTotals.set(part, [note]);
+    this.#onTotals.set(part, note);
   }
 
   /** Rows may come in any order, but each only once for a column. */
@@ -106,7 +106,7 @@ export class Notes {
   list(parts = this.parts): string[] {
     const { columns } = this;
     const notes = parts.flatMap((part) => [...part.notes, ...this.#onMissing(part)]);
-    for (const part of parts) notes.push(...(this.#onTotals.get(part) ?? []));
+    for (const note of parts.flatMap((part) => this.#onTotals.get(part) ?? [])) notes.push(note);
     if (this.#firstSkipped) {
       const rows = counted(this.skippedRows, "row");
       notes.push(

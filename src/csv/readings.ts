@@ -1,7 +1,7 @@
 // How the kernels are told to read a column, and which values it must then refuse.
 import { type DataType, TIME_UNITS, typeInfo } from "../table/data-type.js";
 import { KIND, KIND_NAMES, READING_BITS, TARGET } from "./contract.js";
-import { decide, marksNeeded, type Shown, type Verdict } from "./inference.js";
+import { DOUBTFUL_MARKS, decide, marksNeeded, type Shown, type Verdict } from "./inference.js";
 import { overlapsOf, type SpellingOptions } from "./spellings.js";
 
 export interface ColumnPlan extends Verdict {
@@ -53,12 +53,9 @@ export class Planner {
   inferred(kinds: number, shown: Shown): ColumnPlan {
     // Only such a column depends on the others.
     const key = kinds & KIND.POINT_OR_GROUP ? `${kinds} ${shown}` : kinds;
-    let plan = this.#known.get(key);
-    if (!plan) {
-      plan = this.#planOf(decide(kinds, shown, this.options), TARGET.WHOLE, 0);
-      this.#known.set(key, plan);
-    }
-    return plan;
+    return this.#remembered(key, () =>
+      this.#planOf(decide(kinds, shown, this.options), TARGET.WHOLE, 0),
+    );
   }
 
   /** An inferred plan that can no longer change, and so refuses whatever would change it. */
@@ -94,8 +91,10 @@ export class Planner {
     return marksNeeded(this.options.decimal ? 0 : kinds, this.options);
   }
 
-  #remembered(key: string, make: () => ColumnPlan): ColumnPlan {
-    const plan = this.#known.get(key) ?? make();
+  #remembered(key: number | string, make: () => ColumnPlan): ColumnPlan {
+    const known = this.#known.get(key);
+    if (known) return known;
+    const plan = make();
     this.#known.set(key, plan);
     return plan;
   }
@@ -138,7 +137,7 @@ type Spelling = Partial<Pick<ColumnPlan, "hasDecimalComma" | "isMonthFirst" | "r
 function givenNumbers(isInteger: boolean, needed: Shown, shown: Shown): Spelling {
   if ((needed || shown) === KIND.NEEDS_COMMA) return { hasDecimalComma: true };
   if (needed) return {};
-  if (shown & KIND.NEEDS_COMMA) return { refused: KIND.POINT_OR_GROUP | KIND.COMMA_OR_GROUP };
+  if (shown & KIND.NEEDS_COMMA) return { refused: DOUBTFUL_MARKS };
   return { refused: isInteger ? 0 : KIND.COMMA_OR_GROUP };
 }
 

@@ -1,7 +1,13 @@
 // Looks at every column of the first rows, which gives the first guesses.
 import { KIND } from "./contract.js";
 import { CsvError } from "./faults.js";
-import { marksNeeded, RARELY_HAS_COMMA } from "./inference.js";
+import {
+  BOTH_MARKS,
+  BOTH_ORDERS,
+  DOUBTFUL_MARKS,
+  marksNeeded,
+  RARELY_HAS_COMMA,
+} from "./inference.js";
 import type { Reader } from "./reader.js";
 import { bitsOf, type Tally } from "./tally.js";
 import { type Step, walk } from "./walk.js";
@@ -9,8 +15,6 @@ import { type Step, walk } from "./walk.js";
 const FIRST_ROWS = 1024;
 const RARE_SHARE = 0.1;
 const UNTYPED = KIND.TEXT | KIND.CODE;
-const MARKS = KIND.NEEDS_POINT | KIND.NEEDS_COMMA | KIND.POINT_OR_GROUP | KIND.COMMA_OR_GROUP;
-const ORDERS = KIND.DAY_FIRST | KIND.MONTH_FIRST;
 
 /** The tallies of the first rows, in file order. */
 class Sample implements Disposable {
@@ -79,7 +83,9 @@ export async function survey(reader: Reader, first?: Step): Promise<void> {
       columns.learn(column, RARELY_HAS_COMMA);
   });
   columns.endFirstRows((column) => {
-    const mark = sample.inOrder(column, MARKS).find((kind) => marksNeeded(kind, settings));
-    return (mark ?? 0) | (sample.inOrder(column, ORDERS)[0] ?? 0);
+    const mark = sample
+      .inOrder(column, BOTH_MARKS | DOUBTFUL_MARKS)
+      .find((kind) => marksNeeded(kind, settings));
+    return (mark ?? 0) | (sample.inOrder(column, BOTH_ORDERS)[0] ?? 0);
   });
 }

@@ -92,11 +92,8 @@ export class TextInput implements AsyncDisposable {
   /** In stored bytes, for a reading that has come to `position` in the text. */
   progressAt(position: number): Progress {
     const totalBytes = this.#stored?.size ?? 0;
-    const isDecoded = this.#decodedUpTo !== undefined && position < Number.POSITIVE_INFINITY;
-    return {
-      doneBytes: Math.min(isDecoded ? (this.#decodedUpTo ?? 0) : position, totalBytes),
-      totalBytes,
-    };
+    const stored = Number.isFinite(position) ? (this.#decodedUpTo ?? position) : position;
+    return { doneBytes: Math.min(stored, totalBytes), totalBytes };
   }
 
   async [Symbol.asyncDispose](): Promise<void> {

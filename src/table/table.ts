@@ -1,6 +1,5 @@
 import type { Table as ArrowTable } from "apache-arrow";
-import { requireInteger, shown, UsageError } from "../base/errors.js";
-import { excerpt } from "../base/text.js";
+import { requireInteger, UsageError } from "../base/errors.js";
 import { CALL_OPTIONS, type CallOptions, type Enqueue } from "../memory/calls.js";
 import type { Access } from "../memory/ordering.js";
 import type { Span } from "../memory/pool/allocation.js";
@@ -15,6 +14,7 @@ import {
   type ColumnChunk,
   type Field,
   frozenSchema,
+  noColumnError,
   type RecordBatch,
   requireDistinctNames,
   type Schema,
@@ -173,7 +173,9 @@ export class Table implements Disposable {
     this.#indices ??= new Map(this.schema.map(({ name }, index) => [name, index]));
     const index = this.#indices.get(key as string);
     if (index !== undefined) return index;
-    const names = excerpt(this.schema.map(({ name }) => name).join(", "), 200);
-    throw new UsageError(`there is no column ${shown(key)}; there are: ${names}`);
+    throw noColumnError(
+      key,
+      this.schema.map(({ name }) => name),
+    );
   }
 }

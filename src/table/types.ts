@@ -1,4 +1,5 @@
 import { shown, UsageError, wrongAt } from "../base/errors.js";
+import { excerpt } from "../base/text.js";
 import type { DeviceBuffer } from "../memory/buffer.js";
 import { type DataType, type TypeInfo, typeInfo } from "./data-type.js";
 
@@ -77,6 +78,12 @@ export function requireField(field: Field): TypeInfo {
   } catch (error) {
     throw wrongAt(`column ${shown(field.name)}`, error);
   }
+}
+
+export function noColumnError(key: unknown, names: readonly string[]): UsageError {
+  return new UsageError(
+    `there is no column ${shown(key)}; there are: ${excerpt(names.join(", "), 200)}`,
+  );
 }
 
 export function columnError({ name }: Field, problem: string): UsageError {

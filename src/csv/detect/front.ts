@@ -17,8 +17,6 @@ export interface Detection {
   readonly table: FoundTable;
   readonly front: Front;
   readonly origin: number;
-  /** The line on which the search began. */
-  readonly firstLine: number;
 }
 
 async function frontAt(
@@ -66,7 +64,7 @@ export async function detect(
       ? findTable(front, start, delimiter, settings)
       : findDelimited(front, start, settings);
     if (!table.cutAt || length > mostBytesFor(table, settings)) {
-      return { table, front, origin, firstLine: start.line };
+      return { table, front, origin };
     }
   }
 }

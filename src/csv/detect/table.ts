@@ -43,9 +43,8 @@ export function findTable(
   if (!hasSpaces || delimiter === " ") return table;
   const other = read(true);
   const rows = other.grid.records.slice(other.titles);
-  const isSpaced = rows.some(({ spaced }) => spaced > 0) && rows.every(({ tight }) => tight === 0);
   // Without the header's word for it, one value with a space in front would do.
-  return isSpaced && rows[0]?.spaced ? other : table;
+  return rows[0]?.spaced && rows.every(({ tight }) => tight === 0) ? other : table;
 }
 
 function tableIn(grid: Grid, settings: Settings): FoundTable {
