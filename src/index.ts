@@ -15,8 +15,10 @@ export type { CsvInput, CsvSource } from "./csv/call.js";
 export { CsvError } from "./csv/faults.js";
 export type { CsvOptions, CsvType, Dialect } from "./csv/options.js";
 export { readCsv } from "./csv/read.js";
+export type { CsvPlan, PlanFile, PlanPart } from "./csv/split/format.js";
+export { type PlanOptions, planCsv } from "./csv/split/plan-csv.js";
 export type { CsvTable } from "./csv/table.js";
-export type { Geometry } from "./device/backend.js";
+export type { Geometry, MemoryHandle } from "./device/backend.js";
 export type { DeviceName } from "./device/select.js";
 export {
   type BufferRegistration,
@@ -49,6 +51,7 @@ export { attachDevice, type DeviceOptions, defaultDevice, openDevice } from "./m
 export type { Leak } from "./memory/pool/leaks.js";
 export type { PoolStats } from "./memory/pool/pool.js";
 export type { CuFileMode, FileSettings, PoolOptions } from "./memory/settings.js";
+export type { BufferShare, Share, ShareDescription, SharedRange } from "./memory/share.js";
 export type { RowFormat } from "./rows/encodings.js";
 export { RowError } from "./rows/faults.js";
 export {
@@ -63,6 +66,7 @@ export type { RowBatch, Rows } from "./rows/rows.js";
 export { type ToRowsOptions, toRows } from "./rows/to-rows.js";
 export type { DataType } from "./table/data-type.js";
 export { type BufferColumn, tableFromBuffers } from "./table/from-buffers.js";
+export type { SharedColumn, TableShare } from "./table/share.js";
 export type { ColumnStats } from "./table/stats.js";
 export type { ContiguousColumn, Table } from "./table/table.js";
 export type { Column, ColumnChunk, Field, RecordBatch, Schema } from "./table/types.js";

@@ -40,10 +40,12 @@ KERNEL(4) tableMoveOffsets(OffsetsJob* jobs, u32 jobCount, u32 parts) {
   forEachPart(jobCount, parts, [&](u32 index, u32 part) {
     OffsetsJob& job = jobs[index];
     const u32* from = (const u32*)job.from;
-    u32 *to = (u32*)job.to, shift = job.base - from[0], textBytes = job.textBytes;
+    u64 to = job.to, shift = job.base - from[0];
+    u32 textBytes = job.textBytes, offsetBytes = job.offsetBytes;
     Range rows = partOf(job.count, part, parts);
     for (u32 row = rows.first + laneInBlock(); row < rows.past; row += BLOCK_SIZE) {
-      to[row + 1] = from[row + 1] + shift;
+      if (offsetBytes == 8) ((u64*)to)[row + 1] = from[row + 1] + shift;
+      else ((u32*)to)[row + 1] = from[row + 1] + shift;
       if (from[row] > from[row + 1] || from[row + 1] > textBytes) atomicMinTo(&job.badRow, row);
     }
     if (part == 0 && laneInBlock() == 0) job.first = from[0], job.last = from[job.count];

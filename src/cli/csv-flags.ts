@@ -5,7 +5,10 @@ import { BAD_ROWS_CHOICES, type CsvOptions, type Syntax } from "../csv/options.j
 
 /** Commander gives false for a flag such as --no-quote. */
 export interface CsvFlags
-  extends Omit<CsvOptions, "quote" | "thousands" | "device" | "stream" | "signal" | "name"> {
+  extends Omit<
+    CsvOptions,
+    "quote" | "thousands" | "device" | "stream" | "signal" | "name" | "plan"
+  > {
   readonly quote?: string | false;
   readonly thousands?: CsvOptions["thousands"] | false;
 }
@@ -77,8 +80,8 @@ function csvFlags(): Option[] {
   ];
 }
 
-export function addCsvFlags(command: Command): Command {
-  for (const option of csvFlags()) {
+export function addCsvFlags(command: Command, except?: keyof CsvFlags): Command {
+  for (const option of csvFlags().filter((flag) => flag.attributeName() !== except)) {
     command.addOption(option.helpGroup("CSV options (what is left out is detected):"));
   }
   return command;

@@ -2,7 +2,8 @@
 import { Readable } from "node:stream";
 import { buffer } from "node:stream/consumers";
 import { KiB } from "../base/bytes.js";
-import { onFile } from "../io/file-errors.js";
+import { ColfeedError, DeviceError, FileError } from "../base/errors.js";
+import { fileError, onFile } from "../io/file-errors.js";
 import { openPath } from "../io/file-source.js";
 import type { Device } from "../memory/device.js";
 
@@ -43,4 +44,16 @@ async function lookAtStream(name: string, stream: Readable): Promise<InputFile> 
 /** For the formats that are not read in order: a stream is kept in host memory. */
 export async function wholeOf({ name, input }: InputFile): Promise<string | Uint8Array> {
   return input instanceof Readable ? await onFile(name, "read", buffer(input)) : input;
+}
+
+/** For work whose arguments come from a file: what the library calls a wrong call is bad data. */
+export async function blaming<T>(name: string, work: () => T | Promise<T>): Promise<T> {
+  try {
+    return await work();
+  } catch (error) {
+    const isExplained = error instanceof FileError || error instanceof DeviceError;
+    throw error instanceof ColfeedError && !isExplained
+      ? fileError(name, error.message, error)
+      : error;
+  }
 }

@@ -2,24 +2,29 @@
 import { type Command, Option } from "commander";
 import { type ArrowTable, fromArrow } from "../arrow/read.js";
 import { formatOf } from "../arrow/signature.js";
-import { ColfeedError, DeviceError, FileError, UsageError } from "../base/errors.js";
+import { UsageError } from "../base/errors.js";
 import { printable } from "../base/text.js";
 import { CsvBatches } from "../csv/batches.js";
 import { type CsvOptions, checkOptions } from "../csv/options.js";
 import { readCsv } from "../csv/read.js";
+import { type CsvPlan, checkPlan } from "../csv/split/format.js";
+import { planCsv } from "../csv/split/plan-csv.js";
 import type { CsvTable } from "../csv/table.js";
 import type { DeviceName } from "../device/select.js";
-import { fileError } from "../io/file-errors.js";
 import type { Device } from "../memory/device.js";
 import { openDevice } from "../memory/open.js";
 import { addCsvFlags, type CsvFlags, csvOptionsOf, firstFlagOf, wholeNumber } from "./csv-flags.js";
 import { type InputFile, lookAt, wholeOf } from "./input-file.js";
+import { readJson } from "./json.js";
 import { note } from "./terminal.js";
 
 export interface InputFlags extends CsvFlags {
   readonly device: DeviceName;
   readonly memoryLimit?: number;
   readonly threads?: number;
+  /** A path. */
+  readonly plan?: string;
+  readonly part?: number;
 }
 
 export type InputTable = CsvTable | ArrowTable;
@@ -40,7 +45,12 @@ export function deviceCommand(program: Command, name: string): Command {
 
 /** A command that reads CSV or Arrow. */
 export function tableCommand(program: Command, name: string): Command {
-  return addCsvFlags(deviceCommand(program, name));
+  return addCsvFlags(deviceCommand(program, name))
+    .option(
+      "--plan <file>",
+      'what "colfeed plan" printed for this input, or "-" for standard input',
+    )
+    .option("--part <number>", "the part of that plan to read, from 0", wholeNumber);
 }
 
 /** Commander takes a list only as the last argument, so the output is parted from it here. */
@@ -84,6 +94,16 @@ export class TableInput {
     return new CsvBatches(...this.#csv(more), true);
   }
 
+  plan(parts: number, more: CsvOptions): Promise<CsvPlan> {
+    const [arrow] = this.files.filter(({ front }) => formatOf(front));
+    if (arrow)
+      throw new UsageError(
+        `plan is for CSV, and ${printable(arrow.name)} is ${formatOf(arrow.front)}`,
+      );
+    const [inputs, options] = this.#csv(more);
+    return planCsv(inputs, { ...options, parts });
+  }
+
   #csv(more: CsvOptions): [InputFile["input"][], CsvOptions] {
     const { device, files, options } = this;
     const name = files.find(({ input }) => typeof input !== "string")?.name;
@@ -98,23 +118,47 @@ export async function openInput(
 ): Promise<TableInput & AsyncDisposable> {
   const options = csvOptionsOf(flags);
   checkOptions(options);
-  if (paths.indexOf("-") !== paths.lastIndexOf("-")) {
+  if ([...paths, flags.plan].filter((path) => path === "-").length > 1) {
     throw new UsageError("standard input can be read only once");
+  }
+  if ((flags.plan === undefined) !== (flags.part === undefined)) {
+    throw new UsageError("--plan and --part go together");
+  }
+  if (flags.plan !== undefined && paths.includes("-")) {
+    throw new UsageError("a plan is for files, and not for standard input");
   }
   const device = await deviceFrom(flags);
   try {
-    const files: InputFile[] = [];
-    for (const path of paths) {
-      const file = await lookAt(device, path);
-      // A copy, since the front of a small file would keep all of it.
-      files.push({ ...file, front: Uint8Array.from(file.front) });
-    }
-    const input = new TableInput(device, files, options);
+    const input =
+      flags.plan === undefined
+        ? new TableInput(device, await lookAtAll(device, paths), options)
+        : new TableInput(device, paths.map(unopened), {
+            ...options,
+            plan: await readJson(await lookAt(device, flags.plan), (json) =>
+              checkPlan(json as CsvPlan),
+            ),
+            part: flags.part,
+          });
     return Object.assign(input, { [Symbol.asyncDispose]: () => device.dispose() });
   } catch (error) {
     await device.dispose();
     throw error;
   }
+}
+
+async function lookAtAll(device: Device, paths: readonly string[]): Promise<InputFile[]> {
+  const files: InputFile[] = [];
+  for (const path of paths) {
+    const file = await lookAt(device, path);
+    // A copy, since the front of a small file would keep all of it.
+    files.push({ ...file, front: Uint8Array.from(file.front) });
+  }
+  return files;
+}
+
+/** A part opens only the files that it needs. */
+function unopened(path: string): InputFile {
+  return { name: path, input: path, front: new Uint8Array() };
 }
 
 export function metadataIn(table: InputTable): ReadonlyMap<string, string> | undefined {
@@ -125,16 +169,4 @@ export function metadataIn(table: InputTable): ReadonlyMap<string, string> | und
 export function withNotes(table: InputTable): InputTable {
   if ("notes" in table) table.notes.forEach(note);
   return table;
-}
-
-/** For work whose arguments come from a file: what the library calls a wrong call is bad data. */
-export async function blaming<T>(name: string, work: () => T | Promise<T>): Promise<T> {
-  try {
-    return await work();
-  } catch (error) {
-    const isExplained = error instanceof FileError || error instanceof DeviceError;
-    throw error instanceof ColfeedError && !isExplained
-      ? fileError(name, error.message, error)
-      : error;
-  }
 }

@@ -5,7 +5,9 @@ import { addConvert } from "./convert.js";
 import { addDoctor } from "./doctor.js";
 import { addFromRows } from "./from-rows.js";
 import { addHead } from "./head.js";
+import { addPlan } from "./plan.js";
 import { addSchema } from "./schema.js";
+import { addServe } from "./serve.js";
 import { addStats } from "./stats.js";
 import { note } from "./terminal.js";
 import { addToRows } from "./to-rows.js";
@@ -18,7 +20,17 @@ const program = new Command("colfeed")
   .description("Load CSV and Arrow files as Arrow columns or as rows, on the GPU if there is one.")
   .version(packageVersion())
   .exitOverride();
-const commands = [addConvert, addSchema, addHead, addStats, addToRows, addFromRows, addDoctor];
+const commands = [
+  addConvert,
+  addSchema,
+  addHead,
+  addStats,
+  addToRows,
+  addFromRows,
+  addPlan,
+  addServe,
+  addDoctor,
+];
 for (const add of commands) add(program);
 
 // Node pipes each worker here, and would warn of their listeners on a machine with many cores.

@@ -9,8 +9,7 @@ import type { RowsDescription } from "../rows/description.js";
 import { fromRows } from "../rows/from-rows.js";
 import { describedIn, hasRowsColumn, originalMetadataIn } from "../rows/stored.js";
 import type { Table } from "../table/table.js";
-import { blaming } from "./input.js";
-import { lookAt, wholeOf } from "./input-file.js";
+import { blaming, lookAt, wholeOf } from "./input-file.js";
 
 interface Given extends Partial<RowsDescription> {
   readonly isStream: boolean;

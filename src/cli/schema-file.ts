@@ -1,15 +1,15 @@
 // Reads the file that --schema names.
-import { readFile } from "node:fs/promises";
-import { ColfeedError, messageOf, UsageError } from "../base/errors.js";
-import { excerpt } from "../base/text.js";
-import { onFile } from "../io/file-errors.js";
+import { UsageError } from "../base/errors.js";
 import type { Device } from "../memory/device.js";
 import { checkSchema } from "../rows/description.js";
 import { describedIn } from "../rows/stored.js";
 import type { Schema } from "../table/types.js";
 import { type CsvFlags, csvOptionsOf } from "./csv-flags.js";
-import { blaming, metadataIn, TableInput } from "./input.js";
-import { lookAt, wholeOf } from "./input-file.js";
+import { metadataIn, TableInput } from "./input.js";
+import { blaming, lookAt } from "./input-file.js";
+import { readJson } from "./json.js";
+
+type SchemaJson = { columns?: unknown; metadata?: Record<string, string> } | null;
 
 /** A CSV header can start with a bracket too, as in `[id],[name]`. */
 const JSON_START = /^\s*(\{|\[\s*[[\]{"])/;
@@ -25,24 +25,10 @@ export async function readSchema(device: Device, path: string, flags: CsvFlags):
   if (flags.delimiter !== undefined) {
     throw new UsageError(`--delimiter is for CSV, and ${name} is JSON`);
   }
-  const input = await wholeOf(file);
-  const bytes = typeof input === "string" ? await onFile(name, "read", readFile(input)) : input;
-  return await blaming(name, () => schemaInJson(bytes));
+  return await readJson(file, (json) => schemaIn(json as SchemaJson));
 }
 
-function schemaInJson(bytes: Uint8Array): Schema {
-  const json = parseJson(bytes);
+function schemaIn(json: SchemaJson): Schema {
   const metadata = new Map(Object.entries<string>(json?.metadata ?? {}));
   return describedIn(metadata)?.schema ?? checkSchema(json?.columns ?? json);
-}
-
-function parseJson(
-  bytes: Uint8Array,
-): { columns?: unknown; metadata?: Record<string, string> } | null {
-  try {
-    return JSON.parse(new TextDecoder("utf-8", { fatal: true }).decode(bytes));
-  } catch (cause) {
-    const problem = excerpt(messageOf(cause), 200);
-    throw new ColfeedError(`it is not JSON in UTF-8: ${problem}`, { cause });
-  }
 }

@@ -4,7 +4,6 @@ import { UsageError } from "../base/errors.js";
 import type { Output } from "../io/output.js";
 import type { DeviceBuffer } from "../memory/buffer.js";
 import {
-  blaming,
   inputsAndOutput,
   metadataIn,
   openInput,
@@ -12,7 +11,7 @@ import {
   tableCommand,
   withNotes,
 } from "./input.js";
-import { nameOf } from "./input-file.js";
+import { blaming, nameOf } from "./input-file.js";
 import {
   ARROW_OUTPUTS,
   arrowFormatOf,

@@ -137,14 +137,8 @@ async function fixTypes(reader: Reader, keepsStreams: boolean): Promise<Pass> {
   if (columns.isOpen) {
     const steps = readsAll
       ? reader.steps({ index: 0, count: 2 })
-      : reader.steps(undefined, STREAM_ROWS);
-    await reader.forEach(steps, async (step, stream) => {
-      const typed = columns.kept.filter((column) => !columns.plans[column]?.isText);
-      // Taken first, as converting may turn a typed column to text, whose values it has then seen.
-      const { watched } = columns;
-      await reader.convert(step, stream, typed);
-      await reader.watch(step, stream, watched, false);
-    });
+      : reader.steps(undefined, { mostRows: STREAM_ROWS });
+    await reader.forEach(steps, (step, stream) => reader.examine(step, stream, false));
   }
   columns.fix();
   for (const spool of spools) spool.isLastReading = true;

@@ -2,9 +2,9 @@
 import { UsageError } from "../base/errors.js";
 import { NONE } from "../device/kernels/record.js";
 import type { DataType } from "../table/data-type.js";
-import { noColumnError } from "../table/types.js";
+import { noColumnError, type Schema } from "../table/types.js";
 import { KIND } from "./contract.js";
-import { marksShown, type Shown } from "./inference.js";
+import { marksShown, type Shown, type Verdict } from "./inference.js";
 import type { Settings } from "./options.js";
 import { type ColumnPlan, Planner } from "./readings.js";
 import type { Part } from "./walk.js";
@@ -32,12 +32,15 @@ export class Columns {
   constructor(
     private readonly parts: readonly Part[],
     private readonly settings: Settings,
+    /** The table's columns, if a plan has settled them. */
+    private readonly settled?: ReadonlyMap<string, Verdict>,
   ) {
     const { columns, typeOfAll, typesByName } = settings;
     const firstNames = (parts[0] as Part).format.names;
-    this.names =
-      parts.length > 1 ? [...new Set(parts.flatMap(({ format }) => format.names))] : firstNames;
-    const isLookedUp = parts.length > 1 || columns || typesByName.size > 0;
+    const isMatched = parts.length > 1 || settled !== undefined;
+    const lists = [[...(settled?.keys() ?? [])], ...parts.map(({ format }) => format.names)];
+    this.names = isMatched ? [...new Set(lists.flat())] : firstNames;
+    const isLookedUp = isMatched || columns || typesByName.size > 0;
     const positions = new Map(isLookedUp ? this.names.map((name, at) => [name, at]) : []);
     const positionOf = (key: string | number): number => {
       const position = typeof key === "number" ? key : positions.get(key);
@@ -45,13 +48,14 @@ export class Columns {
       throw noColumnError(key, this.names);
     };
     this.#columnsOfParts = parts.map(({ format }) =>
-      parts.length > 1 ? format.names.map(positionOf) : undefined,
+      isMatched ? format.names.map(positionOf) : undefined,
     );
-    this.kept = columns?.map(positionOf) ?? this.names.map((_, column) => column);
+    this.kept =
+      columns?.map(positionOf) ?? this.names.slice(0, settled?.size).map((_, column) => column);
     if (columns && new Set(this.kept).size < columns.length) {
       throw new UsageError("columns has a column both by name and by position");
     }
-    this.#given = this.names.map(() => typeOfAll);
+    this.#given = this.names.map((name) => settled?.get(name)?.type ?? typeOfAll);
     for (const [name, type] of typesByName) this.#given[positionOf(name)] = type;
     this.planner = new Planner(settings);
     this.kinds = new Int32Array(this.names.length);
@@ -80,6 +84,19 @@ export class Columns {
   /** Whether a later value can change the table's schema. */
   get isOpen(): boolean {
     return this.kept.some((column) => !this.isGiven(column) || this.isSpare(column));
+  }
+
+  /** The kept columns, without the spare ones. */
+  get inTable(): readonly number[] {
+    return this.kept.filter((column) => !this.isSpare(column));
+  }
+
+  get schema(): Schema {
+    const { names, plans } = this;
+    return this.inTable.map((column) => ({
+      name: names[column] as string,
+      type: (plans[column] as ColumnPlan).type,
+    }));
   }
 
   /** Whether the column is left out of the table, for lack of a name and of values. */
@@ -134,6 +151,7 @@ export class Columns {
 
   #plan(): ColumnPlan[] {
     const { planner, shown, kinds } = this;
+    if (this.settled) return Array.from(this.settled.values(), (known) => planner.settled(known));
     const first = this.#first;
     const plans = this.#given.map((type, column) => {
       if (type) return planner.given(type, first.kinds[column] ?? 0, first.shown);

@@ -19,6 +19,8 @@ export interface Layout {
   readonly format: Format;
   /** Of the first row. Empty rows before it are no part of the table. */
   readonly start: Place;
+  /** Set if only a range of the file is read. */
+  readonly end?: number;
   /** From this column on, the names are generated. */
   readonly firstUnnamed: number;
   readonly notes: readonly string[];
@@ -33,8 +35,9 @@ export interface Layout {
 
 export async function layOut(context: ReadContext, open: OpenText): Promise<Layout> {
   const { settings, signal } = context;
-  const { name: file, size } = open.source;
   const detection = await detect(open, settings, signal);
+  // A decoded source knows its size only once its end has been read.
+  const { name: file, size } = open.source;
   const { table, origin } = detection;
   const { grid, titles, headerRows, width, cutAt } = table;
   const inFile = ({ position, line }: Place): Place => ({ position: origin + position, line });

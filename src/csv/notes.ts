@@ -25,6 +25,8 @@ interface Finding {
 interface Evidence {
   readonly counts: number[];
   readonly firsts: (Example | undefined)[];
+  /** The kinds in earlier rows, which are not counted, since they gave the column a type. */
+  earlierKinds?: number;
 }
 
 const TYPED_CLASSES = [
@@ -72,6 +74,10 @@ export class Notes {
     this.#onTotals.set(part, note);
   }
 
+  addEarlierKinds(column: number, kinds: number): void {
+    this.#evidenceOn(column).earlierKinds ??= kinds;
+  }
+
   /** Rows may come in any order, but each only once for a column. */
   async addTally(
     context: ReadContext,
@@ -83,9 +89,7 @@ export class Notes {
     const fieldOf = this.columns.fieldsIn(part);
     const sought: (Cell & { firsts: Evidence["firsts"]; bit: number })[] = [];
     columns.forEach((column, index) => {
-      const evidence = this.#evidence.get(column) ?? { counts: [], firsts: [] };
-      this.#evidence.set(column, evidence);
-      const { counts, firsts } = evidence;
+      const { counts, firsts } = this.#evidenceOn(column);
       for (const bit of bitsOf(tally.kindsAt(index) & ~(KIND.UNFIT | KIND.NULL_WORD))) {
         if (bit < CLASS_COUNT) counts[bit] = (counts[bit] ?? 0) + tally.countAt(index, bit);
         const known = firsts[bit];
@@ -129,6 +133,12 @@ export class Notes {
     return notes;
   }
 
+  #evidenceOn(column: number): Evidence {
+    const evidence = this.#evidence.get(column) ?? { counts: [], firsts: [] };
+    this.#evidence.set(column, evidence);
+    return evidence;
+  }
+
   #onMissing(part: Part): string[] {
     const { columns, parts } = this;
     if (parts.length === 1) return [];
@@ -153,14 +163,16 @@ export class Notes {
   }
 
   #onOddValues(column: number): Finding | undefined {
-    const counts = this.#evidence.get(column)?.counts;
+    const { counts, earlierKinds = 0 } = this.#evidence.get(column) ?? {};
     if (!counts) return undefined;
     const countOf = (kinds: number): number =>
       bitsOf(kinds).reduce((sum, bit) => sum + (counts[bit] ?? 0), 0);
-    const usual = TYPED_CLASSES.reduce((a, b) => (countOf(b.kinds) > countOf(a.kinds) ? b : a));
+    const earlier = TYPED_CLASSES.find(({ kinds }) => kinds & earlierKinds);
+    const usual =
+      earlier ?? TYPED_CLASSES.reduce((a, b) => (countOf(b.kinds) > countOf(a.kinds) ? b : a));
     const odd = countOf(ALL_CLASSES & ~usual.kinds);
     const [first] = this.#examples(column, ALL_CLASSES & ~usual.kinds);
-    if (!first || odd > countOf(usual.kinds)) return undefined;
+    if (!first || (!earlier && odd > countOf(usual.kinds))) return undefined;
     const values = `${counted(odd, "value")} ${odd === 1 ? "is" : "are"} not ${usual.noun}`;
     return { cause: odd === 1 ? values : `${values}, the first being`, example: first };
   }

@@ -12,6 +12,7 @@ import type { Device } from "../memory/device.js";
 import { type DataType, typeInfo } from "../table/data-type.js";
 import { MAX_CHUNK_BYTES } from "./plan.js";
 import { checkSpellings, type SpellingOptions } from "./spellings.js";
+import type { CsvPlan } from "./split/format.js";
 
 /** How text is cut into fields. */
 export interface Syntax {
@@ -60,6 +61,9 @@ export interface CsvOptions
   readonly badRows?: "error" | "pad" | "skip";
   /** How much text makes one record batch. It never changes the values. */
   readonly chunkBytes?: number;
+  /** What `planCsv` gave for this input. Only the range of `part`, from 0, is then read. */
+  readonly plan?: CsvPlan;
+  readonly part?: number;
 }
 
 /** Options that have been checked, in one spelling. The encoding is undefined for UTF-8. */
@@ -75,7 +79,8 @@ export const CSV_OPTIONS = [
   ...["delimiter", "quote", "escape", "comment", "skipSpaces", "encoding"],
   ...["skipRows", "header", "headerRows", "names", "columns", "types"],
   ...["nullValues", "trueValues", "falseValues", "decimal", "thousands", "dateFormat"],
-  ...["maxRows", "badRows", "device", "name", "chunkBytes", "onProgress", ...CALL_OPTIONS],
+  ...["maxRows", "badRows", "plan", "part"],
+  ...["device", "name", "chunkBytes", "onProgress", ...CALL_OPTIONS],
 ];
 
 const MOST_SCALE = 76;

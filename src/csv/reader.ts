@@ -1,5 +1,7 @@
 // What readCsv and readCsvBatches both do to the rows of their files.
+import { clamp } from "../base/bytes.js";
 import { TaskWindow } from "../base/lifetime.js";
+import type { Progress } from "../base/progress.js";
 import type { Stream } from "../device/stream.js";
 import { Columns } from "./columns.js";
 import type { ReadContext } from "./context.js";
@@ -9,6 +11,7 @@ import { atLine } from "./faults.js";
 import { describeMisfit } from "./misfit.js";
 import { Notes } from "./notes.js";
 import type { ColumnPlan } from "./readings.js";
+import type { PlannedRead } from "./split/planned.js";
 import { type Tally, tallyColumns } from "./tally.js";
 import { type Part, type Step, type Walk, walk } from "./walk.js";
 
@@ -27,20 +30,27 @@ export class Reader {
   constructor(
     readonly context: ReadContext,
     readonly parts: readonly Part[],
+    readonly planned?: PlannedRead,
   ) {
-    this.columns = new Columns(parts, context.settings);
+    this.columns = new Columns(parts, context.settings, planned?.verdicts);
     this.notes = new Notes(parts, this.columns);
   }
 
   /** Only the last pass takes notes on rows. One without a number reports no progress. */
-  steps(pass?: Pass, limit = Number.POSITIVE_INFINITY): AsyncGenerator<Step, void> {
+  steps(
+    pass?: Pass,
+    more: Partial<Pick<Walk, "mostRows" | "onWindow">> = {},
+  ): AsyncGenerator<Step, void> {
     const { context, parts, notes } = this;
+    const { mostRows: limit = Number.POSITIVE_INFINITY, onWindow } = more;
     const { maxRows = limit, chunkBytes } = context.settings;
     const isLast = pass && pass.index === pass.count - 1;
     return walk(context, parts, {
       mostRows: Math.min(limit, maxRows),
       columns: this.columns.kept.length,
       chunkBytes,
+      plannedRows: this.planned?.numRows,
+      onWindow,
       onPosition: pass && this.#progressOf(pass),
       onBadRows: isLast ? notes.addBadRows.bind(notes) : undefined,
       onLastRow: isLast ? notes.addLastRow.bind(notes, context) : undefined,
@@ -108,6 +118,20 @@ export class Reader {
     if (takesNotes) await this.notes.addTally(this.context, stream, step, watched, tally);
   }
 
+  /** Learns from all the values, and keeps none. */
+  async examine(step: Step, stream: Stream, takesNotes: boolean): Promise<void> {
+    const { columns } = this;
+    const isText = (column: number): boolean => (columns.plans[column] as ColumnPlan).isText;
+    const typed = columns.kept.filter((column) => !isText(column));
+    const kinds = columns.kinds.slice();
+    // Taken first, as converting may turn a typed column to text, whose values it has then seen.
+    const { watched } = columns;
+    await this.convert(step, stream, typed);
+    const turned = takesNotes ? typed.filter(isText) : [];
+    for (const column of turned) this.notes.addEarlierKinds(column, kinds[column] as number);
+    await this.watch(step, stream, [...watched, ...turned], takesNotes);
+  }
+
   /** It learns from the values too. */
   async tally({ origin, rows }: Step, stream: Stream, wanted: readonly number[]): Promise<Tally> {
     const { context, columns } = this;
@@ -121,13 +145,13 @@ export class Reader {
   #progressOf({ index, count }: Pass): Walk["onPosition"] {
     const { onProgress } = this.context.settings;
     if (!onProgress) return undefined;
-    const sizeOf = ({ input }: Part): number => input.progressAt(0).totalBytes;
+    const sizeOf = (part: Part): number => progressIn(part, 0).totalBytes;
     const sumOf = (parts: readonly Part[]): number =>
       parts.reduce((sum, part) => sum + sizeOf(part), 0);
     let [before, totalBytes] = [0, Number.POSITIVE_INFINITY];
     return (part, position) => {
       if (!Number.isFinite(totalBytes)) totalBytes = sumOf(this.parts);
-      const { doneBytes: inPart } = part.input.progressAt(position);
+      const { doneBytes: inPart } = progressIn(part, position);
       const done = before + inPart;
       // A stream that was left early has no size.
       if (!Number.isFinite(done)) return;
@@ -136,4 +160,10 @@ export class Reader {
       if (Number.isFinite(doneBytes)) onProgress({ doneBytes, totalBytes });
     };
   }
+}
+
+function progressIn({ input, start, end }: Part, position: number): Progress {
+  if (end === undefined) return input.progressAt(position);
+  const totalBytes = end - start.position;
+  return { doneBytes: clamp(position - start.position, 0, totalBytes), totalBytes };
 }

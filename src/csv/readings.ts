@@ -87,6 +87,14 @@ export class Planner {
     });
   }
 
+  /** For a verdict on more rows than are read. */
+  settled(verdict: Verdict): ColumnPlan {
+    const { type, reason, hasDecimalComma, isMonthFirst } = verdict;
+    const mark = hasDecimalComma ? KIND.NEEDS_COMMA : KIND.NEEDS_POINT;
+    const order = isMonthFirst ? KIND.MONTH_FIRST : KIND.DAY_FIRST;
+    return { ...this.given(type, mark | order, 0), reason };
+  }
+
   #markOf(kinds: number): Shown {
     return marksNeeded(this.options.decimal ? 0 : kinds, this.options);
   }

@@ -67,6 +67,7 @@ export function formatOf(
 /** A window's index. Its positions count from `text`, where the window lies from `begin` on. */
 export interface Index extends Disposable {
   readonly format: Format;
+  readonly bytes: DeviceBuffer;
   readonly text: Region;
   readonly begin: number;
   /** The text, its bounds and its dialect: the first arguments of most kernels. */
@@ -152,7 +153,8 @@ export async function scanWindow(
   }
   stream.launch(kernels.csvConclude, ONE_BLOCK, [...window, ...starts, summary]);
 
-  const index = { format, text, begin, window, marks, fieldStarts, recordStarts, rowsPerBlock };
+  const found = { marks, fieldStarts, recordStarts, rowsPerBlock };
+  const index = { format, bytes, text, begin, window, ...found };
   await summaries.fetch(stream);
   return { ...index, summary: summaries.read(0), ...counted(scope.move()) };
 }

@@ -51,6 +51,7 @@ class Sample implements Disposable {
 
 /** It looks at a first step that the caller has, if that holds enough rows, and else reads its own. */
 export async function survey(reader: Reader, first?: Step): Promise<void> {
+  if (reader.planned) return;
   const { context, columns, parts } = reader;
   const { settings } = context;
   const all = columns.names.map((_, column) => column);

@@ -35,16 +35,14 @@ export function tableOf(
   from = reader.parts,
 ): CsvTable {
   const { columns, notes, parts, context } = reader;
-  const { plans, names, kept } = columns;
-  const shown = kept.filter((column) => !columns.isSpare(column));
-  const batches = new PackedBatches(converted.map((rows) => rows.asBatch(shown)));
-  const planOf = (column: number): ColumnPlan => plans[column] as ColumnPlan;
+  const { plans, inTable } = columns;
+  const batches = new PackedBatches(converted.map((rows) => rows.asBatch(inTable)));
   return new CsvTable(
     context.runtime,
-    shown.map((column) => ({ name: names[column] as string, type: planOf(column).type })),
+    columns.schema,
     batches,
     (parts[0] as Part).dialect,
-    shown.map((column) => planOf(column).reason),
+    inTable.map((column) => (plans[column] as ColumnPlan).reason),
     notes.list(from),
     notes.skippedRows,
   );

@@ -14,10 +14,11 @@ import { locateOne, type Sighting } from "./locate.js";
 import { chunkBytesFor, defaultChunkBytes, mostBatchRows, SEQUENTIAL_CHUNK_BYTES } from "./plan.js";
 import { chooseRows, Rows } from "./rows.js";
 import { type Scanned, Scanner, type TextRange } from "./scanner.js";
+import { staleError } from "./split/identity.js";
 
 const CHUNKS_AHEAD = 4;
 
-/** One of a read's files. */
+/** One of a read's files, or the range of it that is read. */
 export interface Part extends Layout {
   readonly index: number;
   readonly input: TextInput;
@@ -45,6 +46,9 @@ export interface Walk {
   readonly chunkBytes?: number;
   /** The position is Infinity once the part is finished. */
   readonly onPosition?: (part: Part, position: number) => void;
+  /** How many rows a plan says there are. */
+  readonly plannedRows?: number;
+  readonly onWindow?: (part: Part, stream: Stream, scanned: Scanned, rows: number) => Promise<void>;
   readonly onBadRows?: (part: Part, count: number, first: Sighting) => void;
   readonly onLastRow?: (part: Part, stream: Stream, rows: Rows) => Promise<void>;
 }
@@ -55,16 +59,16 @@ export async function* walk(
   parts: readonly Part[],
   plan: Walk,
 ): AsyncGenerator<Step, void> {
-  let left = plan.mostRows;
+  let count = 0;
   for (const part of parts) {
-    if (left > 0) {
+    if (count < plan.mostRows) {
       await using open = await part.input.open(context.signal);
       try {
-        left -= yield* walkPart(
+        count += yield* walkPart(
           context,
           part,
           open.source,
-          { ...plan, mostRows: left },
+          { ...plan, mostRows: plan.mostRows - count },
           part === parts.at(-1),
         );
       } finally {
@@ -73,6 +77,9 @@ export async function* walk(
       }
     }
     plan.onPosition?.(part, Number.POSITIVE_INFINITY);
+  }
+  if (plan.plannedRows !== undefined && count !== Math.min(plan.plannedRows, plan.mostRows)) {
+    throw staleError((parts[0] as Part).file, "the part has another number of rows");
   }
 }
 
@@ -87,7 +94,8 @@ async function* walkPart(
   const { runtime } = context;
   const memoryLimit = runtime.pools.device.pool.settings.limitBytes;
   const batchRows = mostBatchRows(plan.columns, memoryLimit);
-  const range = { start: part.start, end: source.size, ...chunksFor(context, part, source, plan) };
+  const chunks = chunksFor(context, part, source, plan);
+  const range = { start: part.start, end: part.end ?? source.size, ...chunks };
   // Everything else waits for the scans, which can only run one after another.
   await using stream = runtime.stream("urgent");
   await using scanner = new Scanner(context, source, part.format, range);
@@ -110,6 +118,7 @@ async function* walkPart(
       const isLast = isLastPart && scanner.isDone && firstRow + batchRows >= rows.count;
       yield { origin, rows: some, isLast };
     }
+    if (plan.onWindow && !fault) await at(plan.onWindow(part, stream, scanned, rows.count));
     if (rows.count > 0 && plan.onLastRow) {
       latest[Symbol.dispose]();
       lastRows = latest.use(rows.part(0, rows.count));

@@ -11,6 +11,29 @@ export interface SystemMemory {
   free(address: number, byteLength: number): void;
 }
 
+/** What another process needs to open some memory. */
+export type MemoryHandle = { readonly byteLength: number } & (
+  | {
+      readonly kind: "cuda";
+      /** The GPU's UUID, since its number differs between processes. Both are in hex. */
+      readonly gpu: string;
+      readonly handle: string;
+    }
+  | {
+      readonly kind: "cpu";
+      readonly path: string;
+      /** The path comes to name another file once the memory is freed. */
+      readonly inode: string;
+    }
+);
+
+/** Device memory that another process can open. */
+export interface SharedMemory extends SystemMemory {
+  /** A smaller allocation would be opened together with its neighbours. */
+  readonly granularity: number;
+  describe(address: number, byteLength: number): MemoryHandle;
+}
+
 /** The shape of the lanes that kernels run on; see kernels/lanes.h. */
 export interface Geometry {
   readonly warpSize: number;
@@ -75,6 +98,7 @@ export interface Backend {
   readonly geometry: Geometry;
   readonly workers: Workers;
   readonly deviceMemory: SystemMemory;
+  readonly sharedMemory: SharedMemory;
   /** Its ranges come from `mapPages`. */
   readonly pinnedMemory: SystemMemory;
   readonly hostReachesDevice: boolean;

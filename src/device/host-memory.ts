@@ -4,11 +4,11 @@ import { koffi } from "./koffi.js";
 import { libc } from "./libc.js";
 
 /** The largest that systems have. */
-const PAGE_BYTES = 64 * KiB;
+export const PAGE_BYTES = 64 * KiB;
 export const HUGE_PAGE_BYTES = 2 * MiB;
-const PROT_READ_WRITE = 3;
+export const PROT_READ_WRITE = 3;
 const MAP_PRIVATE_ANONYMOUS = process.platform === "linux" ? 0x22 : 0x1002;
-const MAP_FAILED = -1;
+export const MAP_FAILED = -1;
 const MADV_DONTNEED = 4;
 const MADV_HUGEPAGE = 14;
 
@@ -28,15 +28,18 @@ export function preferHugePages(address: number, byteLength: number): void {
   if (pages > 0) libc().madvise(start, pages * HUGE_PAGE_BYTES, MADV_HUGEPAGE);
 }
 
+export function mapPrivate(byteLength: number): number | undefined {
+  const address = libc().mmap(0, byteLength, PROT_READ_WRITE, MAP_PRIVATE_ANONYMOUS, -1, 0);
+  return address === MAP_FAILED ? undefined : address;
+}
+
 /**
  * Pages that any thread can view. Their addresses stay valid until they are released and every view
  * is collected, so a stale view is harmless. A word after them counts those users.
  */
 export function mapPages(byteLength: number): number | undefined {
-  const size = mappedBytes(byteLength);
-  const address = libc().mmap(0, size, PROT_READ_WRITE, MAP_PRIVATE_ANONYMOUS, -1, 0);
-  if (address === MAP_FAILED) return undefined;
-  countUser(address, byteLength, 1);
+  const address = mapPrivate(mappedBytes(byteLength));
+  if (address !== undefined) countUser(address, byteLength, 1);
   return address;
 }
 

@@ -36,7 +36,7 @@ export async function openPath(
   if (stats.size > SMALL_FILE_BYTES) return largeFile(runtime, file);
 
   const reading = readFile(fd, { signal }).finally(() => file[Symbol.asyncDispose]());
-  return { ...(await keptWhole(runtime, path, reading, signal)), version: versionOf(stats) };
+  return { ...(await keptWhole(runtime, path, reading, signal)), modified: String(stats.mtimeNs) };
 }
 
 /** What can be read only once is kept in host memory. */
@@ -60,10 +60,6 @@ async function keptWhole(
   return hostSource(runtime, path, new HostRange(bytes));
 }
 
-function versionOf({ size, mtimeNs }: fs.BigIntStats): string {
-  return `${size} ${mtimeNs}`;
-}
-
 /** A regular file, which the device's workers read in parallel. */
 function largeFile(runtime: Runtime, file: Descriptor): ReadableSource {
   const { path, fd, stats: opened } = file;
@@ -78,7 +74,7 @@ function largeFile(runtime: Runtime, file: Descriptor): ReadableSource {
   return {
     name: path,
     size,
-    version: versionOf(opened),
+    modified: String(opened.mtimeNs),
     async peek(position, length) {
       const bytes = Buffer.allocUnsafeSlow(Math.min(length, size - position));
       for (let done = 0; done < bytes.length; ) {
@@ -91,7 +87,8 @@ function largeFile(runtime: Runtime, file: Descriptor): ReadableSource {
     },
     read: (destination, position, signal) => reader.copy(destination.span, position, signal),
     async checkUnchanged() {
-      if (versionOf(await file.stat()) !== versionOf(opened)) throw changedError(path);
+      const now = await file.stat();
+      if (now.size !== opened.size || now.mtimeNs !== opened.mtimeNs) throw changedError(path);
     },
     async [Symbol.asyncDispose]() {
       reader[Symbol.dispose]();

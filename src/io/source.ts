@@ -10,8 +10,8 @@ interface Source extends AsyncDisposable {
   readonly name: string;
   /** Of a sequential source, it is Infinity until a read has met the end. */
   readonly size: number;
-  /** Of a file, it differs between two openings if the file has changed. */
-  readonly version?: string;
+  /** Of a file, its modification time in nanoseconds. */
+  readonly modified?: string;
   /** Some bytes, on the host; fewer if the source ends sooner. */
   peek(position: number, length: number, signal: AbortSignal): Promise<Uint8Array>;
   /** Throws if two reads of the same range may have differed. */

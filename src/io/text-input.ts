@@ -20,6 +20,8 @@ export const FRONT_BYTES = 64 * KiB;
 /** An input, open until this is disposed of. */
 export interface OpenText extends AsyncDisposable {
   readonly source: ByteSource;
+  /** Before any decoding. */
+  readonly stored: ByteSource;
   /** Its first bytes, if they have been read already. */
   readonly front?: Uint8Array;
 }
@@ -55,7 +57,7 @@ export class TextInput implements AsyncDisposable {
   readonly #name: string;
   readonly #openStored: Work<ByteSource | Readable>;
   #kept: OpenText | undefined;
-  #stored: Pick<ByteSource, "size" | "version"> | undefined;
+  #stored: Pick<ByteSource, "size" | "modified"> | undefined;
   /** How much of what is stored the decoding has taken. */
   #decodedUpTo: number | undefined;
 
@@ -104,14 +106,16 @@ export class TextInput implements AsyncDisposable {
     const opened = await this.#openStored(signal);
     const stored = opened instanceof Readable ? this.#spooled(opened) : opened;
     try {
-      if (this.#stored && this.#stored.version !== stored.version) throw changedError(stored.name);
-      this.#stored = this.spool ? stored : { size: stored.size, version: stored.version };
+      const { size, modified } = stored;
+      const before = this.#stored ?? stored;
+      if (before.size !== size || before.modified !== modified) throw changedError(stored.name);
+      this.#stored = this.spool ? stored : { size, modified };
       const front = await stored.peek(0, FRONT_BYTES, signal);
       const isGzip = GZIP_MAGIC.every((byte, at) => front[at] === byte);
       const isText = !isGzip && !this.options.encoding;
       const source = isText ? stored : this.#decoding(stored, isGzip);
       const close = async (): Promise<void> => await source[Symbol.asyncDispose]();
-      return { source, front: isText ? front : undefined, [Symbol.asyncDispose]: close };
+      return { source, stored, front: isText ? front : undefined, [Symbol.asyncDispose]: close };
     } catch (error) {
       await stored[Symbol.asyncDispose]();
       throw error;

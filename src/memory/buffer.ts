@@ -9,6 +9,7 @@ import type { Span } from "./pool/allocation.js";
 import type { Loan } from "./pool/pool.js";
 import { type ArrayType, viewOf } from "./pool/views.js";
 import type { Runtime } from "./runtime.js";
+import { type BufferShare, shareBuffer } from "./share.js";
 
 /** What can be copied from or to. */
 export type Memory = DeviceBuffer | PinnedBuffer | ArrayBufferView;
@@ -100,6 +101,11 @@ export abstract class PooledBuffer<Kind extends "device" | "pinned"> extends Han
 export class DeviceBuffer extends PooledBuffer<"device"> {
   get memory(): "device" {
     return "device";
+  }
+
+  /** Copies the bytes, on their device, into memory that another process can open. */
+  share(options: CallOptions = {}): Promise<BufferShare> {
+    return shareBuffer(this, options);
   }
 }
 

@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import pLimit from "p-limit";
+import { roundUp } from "../base/bytes.js";
 import { deferFailure } from "../base/lifetime.js";
 import type { Backend, KernelHandle, Priority } from "../device/backend.js";
 import type { KernelModule } from "../device/kernels/module.js";
@@ -74,6 +75,12 @@ export class Runtime {
   /** The contents are unspecified. */
   allocate(byteLength: number): DeviceBuffer {
     return new DeviceBuffer(this, this.pools.device.allocate(byteLength));
+  }
+
+  /** An allocation of its own, of at least this size. The contents are unspecified. */
+  allocateShared(byteLength: number): DeviceBuffer {
+    const size = roundUp(Math.max(byteLength, 1), this.backend.sharedMemory.granularity);
+    return new DeviceBuffer(this, this.pools.device.allocateShared(size));
   }
 
   allocatePinned(byteLength: number): PinnedBuffer {

@@ -17,8 +17,8 @@ export const BITS_JOB = new KernelRecord(
 );
 export const OFFSETS_JOB = new KernelRecord(
   "OffsetsJob",
-  ["count", "base", "textBytes", "first", "last", "badRow"],
-  ["to", "from"],
+  ["count", "textBytes", "offsetBytes", "first", "last", "badRow"],
+  ["to", "from", "base"],
 );
 export const TEXT_JOB = new KernelRecord(
   "TextJob",

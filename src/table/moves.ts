@@ -30,16 +30,15 @@ type OffsetsMove = Move & {
   /** What the first offset becomes. */
   readonly base: number;
   readonly textBytes: number;
+  /** Of the new offsets. The default is 4. */
+  readonly offsetBytes?: number;
 };
 
 export interface Moved extends Disposable {
   /** A new reference to the buffer. */
   take(room: Room): DeviceBuffer;
   readonly bits: RecordArray<"count" | "setBits", string>;
-  readonly offsets: RecordArray<
-    "first" | "last" | "badRow" | "count" | "base" | "textBytes",
-    string
-  >;
+  readonly offsets: RecordArray<(typeof OFFSETS_JOB.fields)[number], string>;
 }
 
 /** Builds new bitmaps and offsets from ranges of others, in one allocation and two launches. */
@@ -48,12 +47,22 @@ export class Moves {
   readonly #offsets: OffsetsMove[] = [];
   #size = 0;
 
-  roomForBits(rows: number): Room {
-    return this.#room(Math.ceil(rows / 8));
+  get byteLength(): number {
+    return this.#size;
   }
 
-  roomForOffsets(rows: number): Room {
-    return this.#room(4 * (rows + 1));
+  room(byteLength: number): Room {
+    const start = this.#size;
+    this.#size += roundUp(byteLength, BUFFER_ALIGNMENT);
+    return { start, byteLength };
+  }
+
+  roomForBits(rows: number): Room {
+    return this.room(Math.ceil(rows / 8));
+  }
+
+  roomForOffsets(rows: number, offsetBytes = 4): Room {
+    return this.room(offsetBytes * (rows + 1));
   }
 
   /** Both return the move's index among the results. */
@@ -65,10 +74,10 @@ export class Moves {
     return this.#offsets.push(move) - 1;
   }
 
-  /** The caller keeps the sources allocated until the stream is done. */
-  enqueue(runtime: Runtime, stream: Stream): Moved {
+  /** The caller keeps the sources allocated until the stream is done. All of `into` is written. */
+  enqueue(runtime: Runtime, stream: Stream, into?: DeviceBuffer): Moved {
     using scope = new Scope();
-    const output = scope.use(runtime.allocate(this.#size));
+    const output = scope.use(into?.slice() ?? runtime.allocate(this.#size));
     const bitsJobs = this.#bits.map(({ to, toRow, from, fromRow, count }) => ({
       to: output.address + to.start,
       toBit: toRow,
@@ -77,11 +86,12 @@ export class Moves {
       count,
     }));
     const offsetsJobs = this.#offsets.map(
-      ({ to, toRow, from, fromRow, count, base, textBytes }) => ({
+      ({ to, toRow, from, fromRow, count, base, textBytes, offsetBytes = 4 }) => ({
         count,
         base,
         textBytes,
-        to: output.address + to.start + 4 * toRow,
+        offsetBytes,
+        to: output.address + to.start + offsetBytes * toRow,
         from: from.address + 4 * fromRow,
         badRow: NONE,
       }),
@@ -100,12 +110,6 @@ export class Moves {
       offsets,
       [Symbol.dispose]: () => kept[Symbol.dispose](),
     };
-  }
-
-  #room(byteLength: number): Room {
-    const start = this.#size;
-    this.#size += roundUp(byteLength, BUFFER_ALIGNMENT);
-    return { start, byteLength };
   }
 }
 

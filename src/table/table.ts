@@ -4,9 +4,11 @@ import { CALL_OPTIONS, type CallOptions, type Enqueue } from "../memory/calls.js
 import type { Access } from "../memory/ordering.js";
 import type { Span } from "../memory/pool/allocation.js";
 import type { Runtime } from "../memory/runtime.js";
+import { share } from "../memory/share.js";
 import { disposeChunk, holdBatch, holdColumn, seal, shareChunk, spansOf } from "./chunks.js";
 import { enqueueJoin } from "./join.js";
 import { PackedBatches } from "./packed.js";
+import { planShare, type TableShare } from "./share.js";
 import { type RowRange, sliceBatches } from "./slice.js";
 import { type ColumnStats, computeStats } from "./stats.js";
 import {
@@ -123,9 +125,17 @@ export class Table implements Disposable {
   /** The count, nulls, min, max and mean of each column, computed on the device. */
   stats(options: CallOptions = {}): Promise<ColumnStats[]> {
     return this.runtime.calls.run(options, (access) => {
-      const columns = this.schema.map((_, index) => holdColumn(access, this.#columnAt(index)));
+      const columns = this.#holdColumns(access);
       return (signal) => computeStats(this.runtime, columns, signal);
     });
+  }
+
+  /** Copies the table, on its device, into memory that another process can open. */
+  share(options: CallOptions = {}): Promise<TableShare> {
+    const { runtime, numRows } = this;
+    return share(runtime, options, (access) =>
+      planShare(runtime, numRows, this.#holdColumns(access)),
+    );
   }
 
   /** Copies the table to the host, as an apache-arrow table that outlives this one. */
@@ -156,6 +166,10 @@ export class Table implements Disposable {
     if (this.#batches instanceof PackedBatches)
       this.#batches = this.#batches.unpack(this.schema.length);
     return this.#batches;
+  }
+
+  #holdColumns(access: Access): Column<Span>[] {
+    return this.schema.map((_, index) => holdColumn(access, this.#columnAt(index)));
   }
 
   #columnAt(index: number): Column {

@@ -16,6 +16,7 @@ import { libc } from "../libc.js";
 import type { Workers } from "../workers.js";
 import { hostTarget } from "./compiler.js";
 import { HostQueue } from "./queue.js";
+import { HOST_SHARED_MEMORY } from "./shared-memory.js";
 
 /** Kernels may read a few bytes past the last allocation in a slab. */
 const PADDING_BYTES = 256;
@@ -62,6 +63,8 @@ export class CpuBackend implements Backend {
     },
     free: (address) => libc().free(address),
   };
+
+  readonly sharedMemory = HOST_SHARED_MEMORY;
 
   readonly pinnedMemory: SystemMemory = { allocate: mapPages, free: releasePages };
 

@@ -1,3 +1,4 @@
+import { MiB } from "../../base/bytes.js";
 import { DeviceError, DeviceLostError, messageOf } from "../../base/errors.js";
 import type {
   Backend,
@@ -6,6 +7,7 @@ import type {
   KernelHandle,
   Priority,
   Queue,
+  SharedMemory,
   SystemMemory,
   WorkerLink,
 } from "../backend.js";
@@ -13,11 +15,13 @@ import { mapPages, releasePages } from "../host-memory.js";
 import type { KernelModule } from "../kernels/module.js";
 import { loadFromStore } from "../kernels/store.js";
 import type { Workers } from "../workers.js";
-import { check, enter, failureOf } from "./checked.js";
+import { call, check, enter, failureOf, get } from "./checked.js";
 import { Poller } from "./poller.js";
 import { CudaQueue, GPU_BLOCK_SIZE } from "./queue.js";
 import {
+  CU_IPC_HANDLE_SIZE,
   CU_MEMHOSTREGISTER_DEVICEMAP,
+  CU_UUID_SIZE,
   CUDA_ERROR_OUT_OF_MEMORY,
   type DriverFunction,
   rawDriver,
@@ -89,6 +93,24 @@ export class CudaBackend implements Backend {
       return this.#tryAllocating("cuMemAlloc_v2", result, byteLength) ? result[0] : undefined;
     },
     free: (address) => this.#free("cuMemFree_v2", address),
+  };
+
+  readonly sharedMemory: SharedMemory = {
+    ...this.deviceMemory,
+    // The driver carves smaller allocations out of such blocks, and a handle opens the whole block.
+    granularity: 2 * MiB,
+    describe: (address, byteLength) => {
+      const [uuid, handle] = [Buffer.alloc(CU_UUID_SIZE), Buffer.alloc(CU_IPC_HANDLE_SIZE)];
+      enter(this.context);
+      call("cuDeviceGetUuid_v2", uuid, get("cuDeviceGet", this.gpu.ordinal));
+      call("cuIpcGetMemHandle", handle, address);
+      return {
+        kind: "cuda",
+        gpu: uuid.toString("hex"),
+        handle: handle.toString("hex"),
+        byteLength,
+      };
+    },
   };
 
   // Unlike the driver's own pinned memory, these pages outlive their pinning while a view exists.

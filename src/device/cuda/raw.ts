@@ -11,6 +11,8 @@ export const CUDA_ERROR_NOT_FOUND = 500;
 export const CUDA_ERROR_NOT_READY = 600;
 /** After these, cuda.h says, every call fails until the process ends. */
 export const FATAL_ERRORS = [226, 700, 702, 710, 714, 715, 716, 717, 718, 719, 721, 810, 911];
+export const CU_IPC_HANDLE_SIZE = 64;
+export const CU_UUID_SIZE = 16;
 export const CU_MEMHOSTREGISTER_DEVICEMAP = 2;
 export const CU_STREAM_NON_BLOCKING = 1;
 export const CU_EVENT_DISABLE_TIMING = 2;
@@ -28,6 +30,7 @@ const PARAMETERS = {
   cuDeviceGet: "_Out_ int *device, int ordinal",
   cuDeviceGetName: "_Out_ uint8_t *name, int length, int device",
   cuDeviceGetAttribute: "_Out_ int *value, int attribute, int device",
+  cuDeviceGetUuid_v2: "_Out_ uint8_t *uuid, int device",
   cuDeviceTotalMem_v2: "_Out_ size_t *bytes, int device",
   cuDevicePrimaryCtxRetain: "_Out_ uintptr_t *context, int device",
   cuDevicePrimaryCtxRelease_v2: "int device",
@@ -35,6 +38,7 @@ const PARAMETERS = {
   cuCtxSynchronize: "",
   cuMemAlloc_v2: "_Out_ uintptr_t *address, size_t bytes",
   cuMemFree_v2: "uintptr_t address",
+  cuIpcGetMemHandle: "_Out_ uint8_t *handle, uintptr_t address",
   cuMemHostRegister_v2: "uintptr_t address, size_t bytes, uint32_t flags",
   cuMemHostUnregister: "uintptr_t address",
   cuMemcpyAsync: "uintptr_t destination, uintptr_t source, size_t bytes, uintptr_t stream",

@@ -89,6 +89,10 @@ export class Allocator {
     return this.#adopt(this.pool.take(byteLength), 0, byteLength);
   }
 
+  allocateShared(byteLength: number): Span {
+    return this.#adopt(this.pool.takeShared(byteLength), 0, byteLength);
+  }
+
   lend(allocation: Allocation): Loan {
     this.#travelled.set(allocation.address, new WeakRef(allocation));
     return this.pool.lend(allocation.entry);

@@ -10,6 +10,10 @@ export interface Extent {
   readonly byteLength: number;
 }
 
+export interface Slab extends Extent {
+  readonly isShared: boolean;
+}
+
 /** Free blocks are listed by size, in this many lists for each power of two. */
 const LISTS_PER_OCTAVE = 8;
 const LISTS = 46 * LISTS_PER_OCTAVE;
@@ -24,7 +28,8 @@ const [ADDRESS, SIZE, SLAB_ADDRESS, SLAB_SIZE, HOLDER, REFERENCES] = [0, 1, 2, 3
 /** Its neighbours in the slab, and in its free list. */
 const [BEFORE, AFTER, PREVIOUS_FREE, NEXT_FREE] = [6, 7, 8, 9];
 const LENT_BLOCK = BEFORE;
-const ENTRY_WORDS = 10;
+const IS_SHARED = 10;
+const ENTRY_WORDS = 11;
 
 export function blocksMemory(entries: number): SharedArrayBuffer {
   return Ledger.memoryFor(FIRST_ENTRY + entries * ENTRY_WORDS);
@@ -67,6 +72,10 @@ export class Blocks {
     return { address: ledger.get(held + SLAB_ADDRESS), byteLength: ledger.get(held + SLAB_SIZE) };
   }
 
+  isShared(block: Entry): boolean {
+    return this.ledger.get(block + IS_SHARED) !== 0;
+  }
+
   holderOf(entry: Entry): number {
     return this.ledger.get(entry + HOLDER);
   }
@@ -87,11 +96,11 @@ export class Blocks {
   }
 
   /** Forgets the slab if this entry is a free block that spans it. */
-  removeSlab(entry: Entry): Extent | undefined {
+  removeSlab(entry: Entry): Slab | undefined {
     const { ledger } = this;
     const size = ledger.get(entry + SIZE);
     if (size === 0 || size !== ledger.get(entry + SLAB_SIZE) || !this.#isFree(entry)) return;
-    const slab = this.slabOf(entry);
+    const slab = { ...this.slabOf(entry), isShared: this.isShared(entry) };
     ledger.add(RESERVED, -size);
     this.#unlist(entry);
     this.#discard(entry);
@@ -104,11 +113,15 @@ export class Blocks {
     if (!block) return 0;
     this.#unlist(block);
     if (ledger.get(block + SIZE) > size) this.#list(this.#split(block, size));
-    ledger.set(block + HOLDER, holder);
-    ledger.set(block + REFERENCES, 1);
-    ledger.add(COUNT, 1);
-    if (ledger.add(USED, size) > ledger.get(PEAK)) ledger.set(PEAK, ledger.get(USED));
-    return block;
+    return this.#hold(block, size, holder);
+  }
+
+  /** Adds a slab, and takes all of it. */
+  takeShared({ address, byteLength }: Extent, holder: number): Entry {
+    const block = this.#make(address, byteLength, address, byteLength);
+    this.ledger.add(RESERVED, byteLength);
+    this.ledger.set(block + IS_SHARED, 1);
+    return this.#hold(block, byteLength, holder);
   }
 
   /** Another hold on the same block. */
@@ -144,6 +157,15 @@ export class Blocks {
       block = before;
     }
     this.#list(block);
+    return block;
+  }
+
+  #hold(block: Entry, size: number, holder: number): Entry {
+    const { ledger } = this;
+    ledger.set(block + HOLDER, holder);
+    ledger.set(block + REFERENCES, 1);
+    ledger.add(COUNT, 1);
+    if (ledger.add(USED, size) > ledger.get(PEAK)) ledger.set(PEAK, ledger.get(USED));
     return block;
   }
 
@@ -230,6 +252,7 @@ export class Blocks {
   #discard(entry: Entry): void {
     const { ledger } = this;
     ledger.set(entry + SIZE, 0);
+    if (this.isShared(entry)) ledger.set(entry + IS_SHARED, 0);
     ledger.set(entry + NEXT_FREE, ledger.get(SPARE));
     ledger.set(SPARE, entry);
     ledger.add(SPARE_COUNT, 1);

@@ -3,7 +3,7 @@ import { clamp, formatBytes, roundUp } from "../../base/bytes.js";
 import { OutOfMemoryError } from "../../base/errors.js";
 import { Ledger } from "../../base/ledger.js";
 import type { SystemMemory } from "../../device/backend.js";
-import { Blocks, type Entry, type Extent } from "./blocks.js";
+import { Blocks, type Entry, type Extent, type Slab } from "./blocks.js";
 
 /** Allocations start and end on this boundary, so kernels may load whole aligned words. */
 export const ALIGNMENT = 256;
@@ -50,6 +50,7 @@ export class Pool {
     private readonly holder: number,
     /** Gives back what is no longer needed, before the pool grows. */
     private readonly collect: () => void,
+    private readonly sharedSystem: SystemMemory = system,
   ) {
     this.#ledger = new Ledger(memory);
     this.#blocks = new Blocks(this.#ledger);
@@ -72,13 +73,31 @@ export class Pool {
     return this.#tryTaking(size, 0) || this.#takeFromNewSlab(size);
   }
 
+  /** A whole slab that another process can open. It goes back to the system, never to the pool. */
+  takeShared(byteLength: number): Entry {
+    const tryTaking = (): Entry => {
+      this.#requireRoom();
+      const fits = this.#blocks.totals().reservedBytes + byteLength <= this.settings.limitBytes;
+      const address = fits ? this.sharedSystem.allocate(byteLength) : undefined;
+      return address ? this.#blocks.takeShared({ address, byteLength }, this.holder) : 0;
+    };
+    let block = this.#ledger.transact(tryTaking);
+    if (block) return block;
+    this.collect();
+    this.trim();
+    block = this.#ledger.transact(tryTaking);
+    if (block) return block;
+    throw this.#shortage(byteLength);
+  }
+
   give(held: Entry): void {
-    const isPooled = this.settings.slabBytes[1] > 0;
     const slab = this.#ledger.transact(() => {
       const block = this.#blocks.give(held);
-      return block && !isPooled ? this.#blocks.removeSlab(block) : undefined;
+      if (!block) return undefined;
+      const isPooled = this.settings.slabBytes[1] > 0 && !this.#blocks.isShared(block);
+      return isPooled ? undefined : this.#blocks.removeSlab(block);
     });
-    if (slab) this.system.free(slab.address, slab.byteLength);
+    if (slab) this.#free(slab);
   }
 
   /** Takes memory from the system ahead of need, in slabs of at most `slabBytes`. */
@@ -125,8 +144,12 @@ export class Pool {
     for (const entry of this.#blocks.entries()) {
       const slab = this.#ledger.transact(() => this.#blocks.removeSlab(entry));
       // Freeing can wait for the whole GPU, so other threads must not wait for it.
-      if (slab) this.system.free(slab.address, slab.byteLength);
+      if (slab) this.#free(slab);
     }
+  }
+
+  #free({ address, byteLength, isShared }: Slab): void {
+    (isShared ? this.sharedSystem : this.system).free(address, byteLength);
   }
 
   #takeFromNewSlab(size: number): Entry {

@@ -37,7 +37,15 @@ export class Pools {
     const allocator = (name: PoolName): Allocator => {
       const isPinned = name !== "device";
       const system = isPinned ? backend.pinnedMemory : backend.deviceMemory;
-      const pool = new Pool(plans[name], books[name], system, member.id, () => this.collect());
+      const collect = (): void => this.collect();
+      const pool = new Pool(
+        plans[name],
+        books[name],
+        system,
+        member.id,
+        collect,
+        backend.sharedMemory,
+      );
       return new Allocator(pool, isPinned, leakFinder);
     };
     this.device = allocator("device");

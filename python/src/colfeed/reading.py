@@ -1,0 +1,80 @@
+"""Reads files in a colfeed process, and opens the results in this one."""
+
+import os
+import re
+import struct
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import starmap
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from colfeed.arrays import Array
+from colfeed.command import ColfeedError
+from colfeed.server import server_for
+from colfeed.tables import Table
+
+Path: TypeAlias = str | os.PathLike[str]
+
+PAIR = struct.Struct("qq")
+
+
+def read_csv(path: Path | Iterable[Path], *, device: str = "auto", **options: Any) -> Table:
+    """Reads a file, or several as one table. The options are `readCsv`'s, in snake case."""
+    paths = [path] if isinstance(path, str | os.PathLike) else path
+    request = {
+        "call": "readCsv",
+        "paths": [_absolute(each) for each in paths],
+        "options": {_camel_case(name): value for name, value in options.items()},
+    }
+    reply, memory = server_for(str(device)).call(request)
+    return Table(reply["share"], memory, reply["notes"], reply["skippedRows"])
+
+
+@dataclass(frozen=True)
+class Ranges:
+    """Range `i` is the bytes of `buffer` from `offsets[i]` up to `offsets[i + 1]`."""
+
+    buffer: Array
+    offsets: NDArray[np.int64]
+
+
+def read_ranges(
+    path: Path, ranges: Iterable[Sequence[int]] | NDArray[np.integer[Any]], *, device: str = "auto"
+) -> Ranges:
+    """Reads pairs of an offset and a length, in any order, into one buffer."""
+    pairs = _pairs(ranges)
+    listing = open(os.memfd_create("colfeed-ranges"), "wb")  # noqa: SIM115
+    listing.write(np.ascontiguousarray(pairs.T, np.float64).data)
+    listing.flush()
+    listed_at = f"/proc/{os.getpid()}/fd/{listing.fileno()}"
+    request = {"call": "readRanges", "path": _absolute(path), "ranges": listed_at}
+    reply, memory = server_for(str(device)).call(request, listing)
+    offsets = np.zeros(len(pairs) + 1, np.int64)
+    np.cumsum(pairs[:, 1], dtype=np.int64, out=offsets[1:])
+    return Ranges(memory.array(reply["share"]["buffer"]), offsets)
+
+
+def _pairs(ranges: Iterable[Sequence[int]] | NDArray[np.integer[Any]]) -> NDArray[np.integer[Any]]:
+    problem = "ranges takes pairs of whole numbers, each an offset and a length"
+    if hasattr(ranges, "__array__"):
+        pairs = np.asarray(ranges)
+        if pairs.shape[1:] != (2,) or pairs.dtype.kind not in "iu":
+            raise ColfeedError(f"{problem}, not {pairs.dtype} of shape {pairs.shape}", "UsageError")
+        return pairs
+    try:
+        # NumPy takes three times as long over a list of tuples.
+        return np.frombuffer(b"".join(starmap(PAIR.pack, ranges)), np.int64).reshape(-1, 2)
+    except (struct.error, TypeError) as cause:
+        raise ColfeedError(f"{problem}: {cause}", "UsageError") from cause
+
+
+def _absolute(path: Path) -> str:
+    # The other process does not follow this one's folder. Unlike abspath, this keeps `link/..`.
+    return os.path.join(os.getcwd(), path)
+
+
+def _camel_case(name: str) -> str:
+    return re.sub(r"_(\w)", lambda match: match[1].upper(), name)

@@ -1,0 +1,57 @@
+"""The files that a path stands for, by the rules of Spark's own readers."""
+
+import glob
+import json
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from urllib.parse import unquote
+
+from colfeed.command import ColfeedError
+from pyspark_colfeed.options import Options, wrong_call
+
+
+def list_files(options: Options) -> list[Path]:
+    given = json.loads(options.get("paths", "[]"))
+    if "path" in options:
+        given.append(options["path"])
+    if not given:
+        raise wrong_call("give load() a file or a folder")
+    is_recursive = options.is_set("recursive-file-lookup")
+    files = [file for each in given for path in _matches(each) for file in _in(path, is_recursive)]
+    if not files:
+        raise ColfeedError(f"there is no file to read in {', '.join(given)}", "FileError")
+    return files
+
+
+def _matches(given: str) -> list[Path]:
+    if local := re.fullmatch(r"file:(?://(?:localhost)?)?(/(?!/).*)", given):
+        given = local[1] if os.path.exists(local[1]) else unquote(local[1])
+    elif re.match(r"[a-zA-Z][\w+.-]*:/", given):
+        raise wrong_call(f"{given}: colfeed reads only paths that every machine has mounted")
+    if os.path.exists(given):
+        return [Path(given).absolute()]
+    matches = [Path(match).absolute() for match in sorted(glob.glob(given))]
+    if not matches:
+        raise ColfeedError(f"{given}: no such file or directory", "FileError")
+    return [match for match in matches if not _is_passed_over(match)]
+
+
+def _is_passed_over(path: Path) -> bool:
+    """Such as _SUCCESS, a checksum, or what an empty partition leaves."""
+    is_hidden = path.name.startswith(".") or (path.name.startswith("_") and "=" not in path.name)
+    return is_hidden or (path.is_file() and path.stat().st_size == 0)
+
+
+def _in(path: Path, is_recursive: bool) -> Iterator[Path]:
+    if not path.is_dir():
+        yield path
+        return
+    for entry in sorted(path.iterdir()):
+        if _is_passed_over(entry):
+            continue
+        if entry.is_dir() and not is_recursive:
+            remedy = "set recursiveFileLookup to read it too; folder names do not become columns"
+            raise wrong_call(f"{entry} is a folder: {remedy}")
+        yield from _in(entry, is_recursive)

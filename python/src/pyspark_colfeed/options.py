@@ -1,0 +1,63 @@
+"""Spark's options as colfeed's arguments."""
+
+from collections.abc import Mapping
+
+from colfeed.command import ColfeedError
+
+VALUE_FLAGS = (
+    *("delimiter", "quote", "escape", "comment", "encoding", "skip-rows", "header-rows"),
+    *("names", "columns", "types", "null-values", "true-values", "false-values"),
+    *("decimal", "thousands", "date-format", "bad-rows"),
+)
+SWITCHES = ("header", "skip-spaces")
+# An empty value turns these off.
+NEGATABLE = ("quote", "thousands")
+# The plan does not keep these, so each task is given them too.
+TASK_FLAGS = ("chunk-bytes", "memory-limit")
+OWN_OPTIONS = ("path", "paths", "parts", "plan-device", "recursive-file-lookup")
+# What Spark's own CSV reader is told. colfeed always allows line breaks in quotes.
+SPARK_OPTIONS = ("sep", "null-value", "infer-schema", "multi-line")
+ALL_OPTIONS = (*VALUE_FLAGS, *SWITCHES, *TASK_FLAGS, *OWN_OPTIONS, *SPARK_OPTIONS)
+
+
+def wrong_call(problem: str) -> ColfeedError:
+    return ColfeedError(problem, "UsageError")
+
+
+def csv_line(*values: str) -> str:
+    return ",".join('"' + value.replace('"', '""') + '"' for value in values)
+
+
+class Options(dict[str, str]):
+    """By colfeed's spelling of each name. Spark has put them in lower case."""
+
+    def __init__(self, given: Mapping[str, str]) -> None:
+        names = {name.replace("-", ""): name for name in ALL_OPTIONS}
+        for key, value in given.items():
+            name = names.get(key.lower().replace("_", "").replace("-", ""))
+            if name is None:
+                raise wrong_call(f"unknown option {key!r}: use {', '.join(ALL_OPTIONS)}")
+            self[name] = value
+
+    def is_set(self, name: str, default: bool = False) -> bool:
+        value = self.get(name, str(default)).lower()
+        if value not in ("true", "false"):
+            raise wrong_call(f"the option {name} must be true or false, not {self[name]!r}")
+        return value == "true"
+
+    def for_plan(self) -> list[str]:
+        flags = [f"--device={self.get('plan-device', 'auto')}", *self.for_tasks()]
+        if "sep" in self:
+            flags.append(f"--delimiter={self['sep']}")
+        if "null-value" in self:
+            flags.append(f"--null-values={csv_line(self['null-value'])}")
+        for name, value in self.items():
+            if name in SWITCHES:
+                flags.append(f"--{name}" if self.is_set(name) else f"--no-{name}")
+            elif name in VALUE_FLAGS:
+                is_off = name in NEGATABLE and value == ""
+                flags.append(f"--no-{name}" if is_off else f"--{name}={value}")
+        return flags
+
+    def for_tasks(self) -> list[str]:
+        return [f"--{name}={self[name]}" for name in TASK_FLAGS if name in self]

@@ -1,0 +1,87 @@
+"""The driver makes a plan, and each task reads a part of it."""
+
+import json
+import math
+import os
+import subprocess
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from pyspark.sql.datasource import DataSource, DataSourceReader, InputPartition
+from pyspark.sql.types import StructType
+
+from colfeed.command import failure, start
+from pyspark_colfeed.files import list_files
+from pyspark_colfeed.options import Options, csv_line, wrong_call
+from pyspark_colfeed.types import colfeed_type, spark_field
+
+MOST_PART_BYTES = 128 << 20
+LEAST_PART_BYTES = 32 << 20
+
+
+def default_parts(files: Sequence[Path]) -> int:
+    size = sum(file.stat().st_size for file in files)
+    for_cores = min(os.cpu_count() or 1, size // LEAST_PART_BYTES)
+    return max(1, for_cores, math.ceil(size / MOST_PART_BYTES))
+
+
+def make_plan(options: Options, schema: StructType | None) -> dict[str, Any]:
+    files = list_files(options)
+    flags = [f"--parts={options.get('parts') or default_parts(files)}", *options.for_plan()]
+    if schema is not None:
+        flags += flags_for(schema, options)
+    elif "types" not in options and not options.is_set("infer-schema", default=True):
+        flags.append("--types=utf8")
+    with start(["plan", *flags, "--", *map(str, files)], stderr=subprocess.PIPE) as process:
+        printed, said = process.communicate()
+    if process.returncode:
+        raise failure(process.returncode, said)
+    sys.stderr.write(said.decode(errors="replace"))
+    plan: dict[str, Any] = json.loads(printed)
+    return plan
+
+
+def flags_for(schema: StructType, options: Options) -> list[str]:
+    """Its columns are found by name, or by position if there is no header to name them."""
+    if settled := options.keys() & {"types", "columns"}:
+        raise wrong_call(f"give a schema or the option {settled.pop()}, and not both")
+    names = csv_line(*schema.names)
+    is_unnamed = "names" not in options and not options.is_set("header", default=True)
+    types = [f"--types={field.name}={colfeed_type(field)}" for field in schema]
+    return [f"--names={names}" if is_unnamed else f"--columns={names}", *types]
+
+
+class ColfeedSource(DataSource):
+    _plan: dict[str, Any] | None = None
+
+    @classmethod
+    def name(cls) -> str:
+        return "colfeed"
+
+    def schema(self) -> StructType:
+        # Spark pickles this object afterwards, so the reader gets the same plan.
+        self._plan = make_plan(Options(self.options), None)
+        return StructType(
+            [spark_field(each["name"], each["type"]) for each in self._plan["schema"]]
+        )
+
+    def reader(self, schema: StructType) -> DataSourceReader:
+        options = Options(self.options)
+        return PlanReader(self._plan or make_plan(options, schema), schema, options.for_tasks())
+
+
+class PlanReader(DataSourceReader):
+    def __init__(self, plan: dict[str, Any], schema: StructType, flags: list[str]) -> None:
+        self.plan, self.schema, self.flags = plan, schema, flags
+
+    def partitions(self) -> list[InputPartition]:
+        parts = [index for index, part in enumerate(self.plan["parts"]) if part["numRows"] > 0]
+        return [InputPartition(index) for index in parts or [0]]
+
+    def read(self, partition: InputPartition) -> Iterator[Any]:
+        # Spark imports this module in every session, and pyarrow is slow to import.
+        from pyspark_colfeed.task import read_part
+
+        return read_part(self.plan, partition.value, self.schema, self.flags)

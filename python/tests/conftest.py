@@ -1,0 +1,39 @@
+import os
+import subprocess
+
+import numpy as np
+import pyarrow as pa
+import pytest
+from support import COMMAND, use_checkout
+
+import colfeed
+
+use_checkout()
+
+DEVICE = os.environ.get("COLFEED_DEVICE", "cpu")
+
+
+def on_host(array):
+    if isinstance(array, colfeed.DeviceArray):
+        import cupy
+
+        return cupy.asarray(array).get()
+    return np.asarray(array)
+
+
+def converted(*arguments):
+    """What one colfeed process reads, as a pyarrow table."""
+    command = [*COMMAND, "convert", "--device=cpu", *map(str, arguments), "-"]
+    stream = subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout
+    return pa.ipc.open_stream(stream).read_all()
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(contents, name="data.csv"):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(contents.encode() if isinstance(contents, str) else contents)
+        return path
+
+    return write

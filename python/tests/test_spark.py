@@ -1,0 +1,211 @@
+"""On a real Spark, with two executors in processes of their own."""
+
+import datetime
+import gzip
+import shlex
+import subprocess
+import sys
+from decimal import Decimal
+from pathlib import Path
+
+import pytest
+from conftest import converted
+from support import COMMAND, start_spark, write_set
+
+pyspark = pytest.importorskip("pyspark")
+
+ALL_TYPES = {
+    "bool": ("true", True),
+    "int8": ("-128", -128),
+    "int16": ("-32768", -32768),
+    "int32": ("-2147483648", -(2**31)),
+    "int64": ("-9223372036854775808", -(2**63)),
+    "uint8": ("255", 255),
+    "uint16": ("65535", 65535),
+    "uint32": ("4294967295", 2**32 - 1),
+    "uint64": ("18446744073709551615", Decimal(2**64 - 1)),
+    "float32": ("1.5", 1.5),
+    "float64": ("0.1", 0.1),
+    "date32": ("1582-10-10", datetime.date(1582, 10, 10)),
+    "timestamp[s]": ("9999-12-31 23:59:59", datetime.datetime(9999, 12, 31, 23, 59, 59)),
+    "timestamp[ms,Europe/Oslo]": (
+        "1969-12-31 23:59:59.999+01",
+        datetime.datetime(1969, 12, 31, 22, 59, 59, 999000, datetime.timezone.utc),
+    ),
+    "duration[s]": ("99999999 days 23:59:59", datetime.timedelta(99999999, 86399)),
+    "decimal32(9,2)": ("-1234567.89", Decimal("-1234567.89")),
+    "decimal64(18,0)": ("9" * 18, Decimal("9" * 18)),
+    "decimal128(38,10)": (f"-{'9' * 28}.{'9' * 10}", Decimal(f"-{'9' * 28}.{'9' * 10}")),
+    "utf8": ('"Å, ""x""\n日本"', 'Å, "x"\n日本'),
+    "binary": ("bytes", b"bytes"),
+}
+# UnsafeRow refuses these.
+MORE_TYPES = {
+    "timestamp[ns]": ("1970-01-01 00:00:01.000000001", 1_000_000_001),
+    "duration[ns]": ("0 days 00:00:00.000000007", 7),
+    "decimal32(3,-2)": ("99900", Decimal(99900)),
+    "decimal64(2,5)": ("0.00012", Decimal("0.00012")),
+}
+
+
+@pytest.fixture(scope="module")
+def spark(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        wrapper = [sys.executable, str(Path(__file__).with_name("watched_command.py")), *COMMAND]
+        patch.setenv("COLFEED_COMMAND", shlex.join(wrapper))
+        folder = tmp_path_factory.mktemp("spark")
+        session = start_spark("local-cluster[2,1,1024]", folder, {"spark.task.maxFailures": "1"})
+        session._jvm.org.apache.spark.TestUtils.waitUntilExecutorsUp(session._jsc.sc(), 2, 300_000)
+        yield session
+        session.stop()
+
+
+def load(spark, path, **options):
+    return spark.read.format("colfeed").options(**options).load(path if type(path) is list else str(path))
+
+
+def assert_same_rows(frame, expected):
+    table = frame.toArrow()
+    assert table.num_rows == expected.num_rows
+    assert table.cast(expected.schema).equals(expected)
+
+
+def typed_file(write, types):
+    names = [f"c{index}" for index in range(len(types))]
+    rows = [names, [text for text, _ in types.values()], [""] * len(types)]
+    path = write("".join(",".join(row) + "\n" for row in [*rows, rows[1]]))
+    values = dict(zip(names, (value for _, value in types.values()), strict=True))
+    option = ",".join(f"{name}={type}" for name, type in zip(names, types, strict=True))
+    return path, option, [values, dict.fromkeys(names), values]
+
+
+@pytest.mark.parametrize("name", ["reviews", "orders"])
+def test_two_executors_give_the_rows_of_one_process(spark, tmp_path, name):
+    path = write_set(name, tmp_path / "watched.csv", 8)
+    frame = load(spark, path, parts=7)
+    assert_same_rows(frame, converted(path))
+    calls = [line.split() for line in Path(f"{path}.calls").read_text().splitlines()]
+    assert [call[1] for call in calls] == ["plan"] + ["convert"] * 7
+    assert len({call[0] for call in calls[1:]}) == 2
+    assert all({"--device=cpu", "--threads=1"} <= set(call) for call in calls[1:])
+
+
+def test_a_folder_is_one_table(spark, write, tmp_path):
+    files = [
+        write("id,km\n1,2\n2,3\n", "trips/-a.csv"),
+        write(gzip.compress(b"km;id;note\n4;3;x\n"), "trips/b.csv.gz"),
+        write("id,km\n4,0.5\n", "trips/c $(touch x); 'd'.csv"),
+    ]
+    for name, contents in {"_SUCCESS": "?", ".a.crc": "?", "empty.csv": ""}.items():
+        write(contents, f"trips/{name}")
+    expected = converted(*files)
+    assert expected["km"].to_pylist() == [2, 3, 4, 0.5]
+    assert_same_rows(load(spark, tmp_path / "trips", parts=2), expected)
+    assert_same_rows(load(spark, f"file://{tmp_path}/tri*/*"), expected)
+    assert_same_rows(load(spark, [str(file) for file in files]), expected)
+
+    write("id,km\n5,6\n", "trips/year=2024/e.csv")
+    with pytest.raises(Exception, match="year=2024 is a folder: set recursiveFileLookup"):
+        load(spark, tmp_path / "trips")
+    assert load(spark, tmp_path / "trips", recursiveFileLookup=True).count() == 5
+
+
+def test_options_reach_colfeed_as_text(spark, write, tmp_path):
+    null = f"$(touch {tmp_path}/made); `x`"
+    path = write(f"Title\n1-'a-b'-{null}-01/02/2024\n2-c-3,5-03/04/2024\n")
+    frame = load(
+        spark,
+        path,
+        sep="-",
+        quote="'",
+        skipRows=1,
+        header=False,
+        names="id,--help,km,day",
+        columns="day,km,--help",
+        nullValue=null,
+        dateFormat="%m/%d/%Y",
+        inferSchema=True,
+    )
+    assert frame.toArrow().to_pylist() == [
+        {"day": datetime.date(2024, 1, 2), "km": None, "--help": "a-b"},
+        {"day": datetime.date(2024, 3, 4), "km": 3.5, "--help": "c"},
+    ]
+    assert not (tmp_path / "made").exists()
+
+
+def test_every_type_keeps_its_values(spark, write):
+    path, types, rows = typed_file(write, ALL_TYPES | MORE_TYPES)
+    frame = load(spark, path, types=types)
+    assert frame.toArrow().to_pylist() == rows
+    again = spark.read.format("colfeed").schema(frame.schema).load(str(path))
+    assert again.toArrow().to_pylist() == rows
+
+
+def test_a_given_schema_is_matched_by_name_or_without_a_header_by_position(spark, write):
+    reader = spark.read.format("colfeed").schema("zip string, id int")
+    assert reader.load(str(write("id,km,zip\n1,2,10115\n"))).collect() == [("10115", 1)]
+    assert reader.option("header", False).load(str(write("7,8\n"))).collect() == [("7", 8)]
+
+
+def test_names_that_differ_only_in_case_stay_apart(spark, write):
+    frame = load(spark, write("id,ID,id_2,a.b\n1,2,3,4\n"))
+    assert frame.columns == ["id", "ID_3", "id_2", "a.b"]
+    assert frame.select("id", "ID_3", "`a.b`").collect() == [(1, 2, 4)]
+
+
+def test_a_header_alone_is_an_empty_frame(spark, write):
+    frame = load(spark, write("a,b\n"), parts=3)
+    assert (frame.columns, frame.collect()) == (["a", "b"], [])
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({}, "data.csv: line 3: the row has 1 field, but the table has 2 columns"),
+        ({"delimeter": ";"}, "unknown option 'delimeter'"),
+        ({"header": "yes"}, "the option header must be true or false"),
+        ({"parts": "many"}, "It must be a whole number"),
+    ],
+)
+def test_load_shows_what_is_wrong(spark, write, options, message):
+    with pytest.raises(Exception, match=message):
+        load(spark, write("a,b\n1,2\n3\n4,5\n"), **options)
+
+
+def test_a_failing_task_shows_the_message_of_colfeed(spark, write):
+    frame = load(spark, write("a,b\n1,2\n"))
+    write("a,b\n1,2\n3,4\n")
+    with pytest.raises(Exception, match=r"data\.csv: it has changed since the plan was made"):
+        frame.collect()
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("killed-between-batches", "colfeed was ended by signal 9"),
+        ("killed-in-a-batch", "colfeed was ended by signal 9"),
+        ("silent-between-batches", r"colfeed gave \d+ of 50000 rows"),
+    ],
+)
+def test_a_process_that_ends_early_fails_the_task(spark, write, name, message):
+    path = write("a\n" + "12345\n" * 50_000, f"{name}.csv")
+    with pytest.raises(Exception, match=message):
+        load(spark, path, chunkBytes=10_000).count()
+
+
+def test_spark_decodes_the_stream_of_unsafe_rows(spark, write, tmp_path):
+    path, types, rows = typed_file(write, ALL_TYPES)
+    stream = tmp_path / "rows.bin"
+    subprocess.run([*COMMAND, "to-rows", path, stream, "--stream", "--types", types], check=True)
+
+    java, schema = spark._jvm, load(spark, path, types=types)._jdf.schema()
+    execution = java.org.apache.spark.sql.execution
+    serializer = execution.UnsafeRowSerializer(len(ALL_TYPES), None).newInstance()
+    pairs = serializer.deserializeStream(java.java.io.FileInputStream(str(stream))).asKeyValueIterator()
+    decoded = java.java.util.ArrayList()
+    while pairs.hasNext():
+        decoded.add(pairs.next()._2().copy())
+    context = java.org.apache.spark.api.java.JavaSparkContext.fromSparkContext(spark._jsc.sc())
+    made = spark._jsparkSession.internalCreateDataFrame(context.parallelize(decoded).rdd(), schema, False)
+    table = pyspark.sql.DataFrame(made, spark).toArrow()
+    assert table.to_pylist() == rows

@@ -1,0 +1,50 @@
+// What another process can ask for.
+import { readFile } from "node:fs/promises";
+import type { CsvOptions } from "../csv/options.js";
+import { readCsv } from "../csv/read.js";
+import { openFile } from "../io/file/open.js";
+import type { Device } from "../memory/device.js";
+import type { Share } from "../memory/share.js";
+
+interface CsvCall {
+  readonly call: "readCsv";
+  readonly paths: readonly string[];
+  readonly options: CsvOptions;
+}
+
+interface RangesCall {
+  readonly call: "readRanges";
+  readonly path: string;
+  /** A file of doubles, all the offsets and then all the lengths: as JSON they would outlast the read. */
+  readonly ranges: string;
+}
+
+export type Call = CsvCall | RangesCall;
+
+interface Result {
+  readonly share: Share;
+  readonly notes?: readonly string[];
+  readonly skippedRows?: number;
+}
+
+export function perform(device: Device, call: Call, signal: AbortSignal): Promise<Result> {
+  return call.call === "readCsv"
+    ? shareCsv(device, call, signal)
+    : shareRanges(device, call, signal);
+}
+
+async function shareCsv(device: Device, call: CsvCall, signal: AbortSignal): Promise<Result> {
+  using table = await readCsv(call.paths, { ...call.options, device, signal });
+  const { notes, skippedRows } = table;
+  return { share: await table.share({ signal }), notes, skippedRows };
+}
+
+async function shareRanges(device: Device, call: RangesCall, signal: AbortSignal): Promise<Result> {
+  const { buffer, byteOffset, byteLength } = await readFile(call.ranges, { signal });
+  const numbers = new Float64Array(buffer, byteOffset, byteLength / 8);
+  const count = numbers.length / 2;
+  const ranges = { offsets: numbers.subarray(0, count), lengths: numbers.subarray(count) };
+  await using file = await openFile(call.path, { device, signal });
+  using read = await file.readRanges(ranges, { signal });
+  return { share: await read.buffer.share({ signal }) };
+}
