@@ -4,12 +4,12 @@ const chosen = process.env.COLFEED_DEVICE;
 /** The tests that differ on the test-only devices, since they run work in their own process. */
 const IN_PROCESS = {
   warps: [
-    "test/{csv-*,copies,file-properties,tables,user-kernels}.test.ts",
+    "test/{csv-*,copies,file-properties,share,tables,user-kernels}.test.ts",
     "test/arrow-{read,damage,types}.test.ts",
     "test/rows-{golden,properties,errors,stream,mutations}.test.ts",
   ],
   late: [
-    "test/{csv-files,csv-sources,copies,files,file-order,file-properties,memory-model,streams,tables,user-kernels}.test.ts",
+    "test/{csv-files,csv-plan,csv-sources,copies,files,file-order,file-properties,memory-model,share,streams,tables,user-kernels}.test.ts",
     "test/arrow-{read,types}.test.ts",
     "test/rows-{golden,errors,stream,mutations,inputs}.test.ts",
   ],

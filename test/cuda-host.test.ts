@@ -103,6 +103,16 @@ describe.skipIf(isSanitized || process.platform !== "linux")("with a fake driver
     expect(onFakeGpu("kernel", body)).toEqual({ status: 0, stdout, stderr: "" });
   });
 
+  test("what is shared is whole blocks of 2 MiB, named by the GPU's UUID", () => {
+    const body = `const device = await openDevice("cuda:1");
+      const share = await (await device.upload(Uint8Array.of(7))).share();
+      const { memory } = share.description;
+      console.log(memory.kind, memory.gpu, memory.handle.length, memory.byteLength);
+      await device.dispose();`;
+    const stdout = `cuda ${"f1".repeat(16)} 128 ${2 ** 21}\n`;
+    expect(onFakeGpu("two-gpus", body)).toEqual({ status: 0, stdout, stderr: "" });
+  });
+
   test("two GPUs are two devices, whose buffers do not mix", () => {
     const body = `const [first, second] = [await openDevice("cuda:0"), await openDevice("cuda:1")];
       const buffer = await first.upload(Uint8Array.of(6));

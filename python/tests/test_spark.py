@@ -2,18 +2,20 @@
 
 import datetime
 import gzip
-import shlex
 import subprocess
-import sys
 from decimal import Decimal
-from pathlib import Path
 
 import pytest
-from conftest import converted
-from support import COMMAND, start_spark, write_set
+from conftest import converted, watched_calls, watched_spark
+from support import COMMAND, write_set
 
 pyspark = pytest.importorskip("pyspark")
 
+TWO_EXECUTORS = {
+    "spark.cores.max": "2",
+    "spark.scheduler.minRegisteredResourcesRatio": "1",
+    "spark.scheduler.maxRegisteredResourcesWaitingTime": "300s",
+}
 ALL_TYPES = {
     "bool": ("true", True),
     "int8": ("-128", -128),
@@ -27,7 +29,7 @@ ALL_TYPES = {
     "float32": ("1.5", 1.5),
     "float64": ("0.1", 0.1),
     "date32": ("1582-10-10", datetime.date(1582, 10, 10)),
-    "timestamp[s]": ("9999-12-31 23:59:59", datetime.datetime(9999, 12, 31, 23, 59, 59)),
+    "timestamp[s]": ("9999-12-31 23:59:59", datetime.datetime.fromisoformat("9999-12-31T23:59:59")),
     "timestamp[ms,Europe/Oslo]": (
         "1969-12-31 23:59:59.999+01",
         datetime.datetime(1969, 12, 31, 22, 59, 59, 999000, datetime.timezone.utc),
@@ -50,18 +52,18 @@ MORE_TYPES = {
 
 @pytest.fixture(scope="module")
 def spark(tmp_path_factory):
-    with pytest.MonkeyPatch.context() as patch:
-        wrapper = [sys.executable, str(Path(__file__).with_name("watched_command.py")), *COMMAND]
-        patch.setenv("COLFEED_COMMAND", shlex.join(wrapper))
-        folder = tmp_path_factory.mktemp("spark")
-        session = start_spark("local-cluster[2,1,1024]", folder, {"spark.task.maxFailures": "1"})
-        session._jvm.org.apache.spark.TestUtils.waitUntilExecutorsUp(session._jsc.sc(), 2, 300_000)
+    with watched_spark(
+        "local-cluster[2,1,1024]", tmp_path_factory.mktemp("spark"), TWO_EXECUTORS
+    ) as session:
         yield session
-        session.stop()
 
 
 def load(spark, path, **options):
-    return spark.read.format("colfeed").options(**options).load(path if type(path) is list else str(path))
+    return (
+        spark.read.format("colfeed")
+        .options(**options)
+        .load(path if type(path) is list else str(path))
+    )
 
 
 def assert_same_rows(frame, expected):
@@ -84,10 +86,10 @@ def test_two_executors_give_the_rows_of_one_process(spark, tmp_path, name):
     path = write_set(name, tmp_path / "watched.csv", 8)
     frame = load(spark, path, parts=7)
     assert_same_rows(frame, converted(path))
-    calls = [line.split() for line in Path(f"{path}.calls").read_text().splitlines()]
-    assert [call[1] for call in calls] == ["plan"] + ["convert"] * 7
-    assert len({call[0] for call in calls[1:]}) == 2
-    assert all({"--device=cpu", "--threads=1"} <= set(call) for call in calls[1:])
+    calls = watched_calls(path)
+    assert [call["arguments"][0] for call in calls] == ["plan"] + ["convert"] * 7
+    assert len({call["folder"] for call in calls[1:]}) == 2
+    assert all({"--device=cpu", "--threads=1"} <= set(call["arguments"]) for call in calls[1:])
 
 
 def test_a_folder_is_one_table(spark, write, tmp_path):
@@ -112,7 +114,7 @@ def test_a_folder_is_one_table(spark, write, tmp_path):
 
 def test_options_reach_colfeed_as_text(spark, write, tmp_path):
     null = f"$(touch {tmp_path}/made); `x`"
-    path = write(f"Title\n1-'a-b'-{null}-01/02/2024\n2-c-3,5-03/04/2024\n")
+    path = write(f"Title\n1-'a-b'-'{null}'-01/02/2024\n2-c-3,5-03/04/2024\n")
     frame = load(
         spark,
         path,
@@ -201,11 +203,15 @@ def test_spark_decodes_the_stream_of_unsafe_rows(spark, write, tmp_path):
     java, schema = spark._jvm, load(spark, path, types=types)._jdf.schema()
     execution = java.org.apache.spark.sql.execution
     serializer = execution.UnsafeRowSerializer(len(ALL_TYPES), None).newInstance()
-    pairs = serializer.deserializeStream(java.java.io.FileInputStream(str(stream))).asKeyValueIterator()
+    pairs = serializer.deserializeStream(
+        java.java.io.FileInputStream(str(stream))
+    ).asKeyValueIterator()
     decoded = java.java.util.ArrayList()
     while pairs.hasNext():
         decoded.add(pairs.next()._2().copy())
     context = java.org.apache.spark.api.java.JavaSparkContext.fromSparkContext(spark._jsc.sc())
-    made = spark._jsparkSession.internalCreateDataFrame(context.parallelize(decoded).rdd(), schema, False)
+    made = spark._jsparkSession.internalCreateDataFrame(
+        context.parallelize(decoded).rdd(), schema, False
+    )
     table = pyspark.sql.DataFrame(made, spark).toArrow()
     assert table.to_pylist() == rows

@@ -1,5 +1,6 @@
 """Stands before colfeed in the Spark tests. The input's name says what it does."""
 
+import json
 import os
 import signal
 import subprocess
@@ -11,8 +12,11 @@ path = Path(command[command.index("--") + 1])
 
 if path.stem == "watched":
     # Each executor works in a folder of its own.
+    gpus = os.environ.get("CUDA_VISIBLE_DEVICES")
     with open(f"{path}.calls", "a") as calls:
-        print(Path.cwd().name, *command[2:], file=calls)
+        print(
+            json.dumps({"folder": os.getcwd(), "gpus": gpus, "arguments": command[2:]}), file=calls
+        )
 
 if "convert" not in command or not path.stem.startswith(("killed", "silent")):
     os.execvp(command[0], command)

@@ -3,6 +3,7 @@
 import os
 import re
 import struct
+import tempfile
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import starmap
@@ -46,7 +47,7 @@ def read_ranges(
 ) -> Ranges:
     """Reads pairs of an offset and a length, in any order, into one buffer."""
     pairs = _pairs(ranges)
-    listing = open(os.memfd_create("colfeed-ranges"), "wb")  # noqa: SIM115
+    listing = tempfile.TemporaryFile()  # noqa: SIM115
     listing.write(np.ascontiguousarray(pairs.T, np.float64).data)
     listing.flush()
     listed_at = f"/proc/{os.getpid()}/fd/{listing.fileno()}"

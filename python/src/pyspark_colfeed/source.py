@@ -15,7 +15,7 @@ from pyspark.sql.types import StructType
 from colfeed.command import failure, start
 from pyspark_colfeed.files import list_files
 from pyspark_colfeed.options import Options, csv_line, wrong_call
-from pyspark_colfeed.types import colfeed_type, spark_field
+from pyspark_colfeed.types import colfeed_name, colfeed_type, spark_schema
 
 MOST_PART_BYTES = 128 << 20
 LEAST_PART_BYTES = 32 << 20
@@ -47,9 +47,9 @@ def flags_for(schema: StructType, options: Options) -> list[str]:
     """Its columns are found by name, or by position if there is no header to name them."""
     if settled := options.keys() & {"types", "columns"}:
         raise wrong_call(f"give a schema or the option {settled.pop()}, and not both")
-    names = csv_line(*schema.names)
+    names = csv_line(*map(colfeed_name, schema))
     is_unnamed = "names" not in options and not options.is_set("header", default=True)
-    types = [f"--types={field.name}={colfeed_type(field)}" for field in schema]
+    types = [f"--types={colfeed_name(field)}={colfeed_type(field)}" for field in schema]
     return [f"--names={names}" if is_unnamed else f"--columns={names}", *types]
 
 
@@ -63,9 +63,7 @@ class ColfeedSource(DataSource):
     def schema(self) -> StructType:
         # Spark pickles this object afterwards, so the reader gets the same plan.
         self._plan = make_plan(Options(self.options), None)
-        return StructType(
-            [spark_field(each["name"], each["type"]) for each in self._plan["schema"]]
-        )
+        return spark_schema(self._plan["schema"])
 
     def reader(self, schema: StructType) -> DataSourceReader:
         options = Options(self.options)

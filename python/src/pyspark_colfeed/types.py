@@ -1,6 +1,7 @@
 """colfeed's types as Spark's, so that no value changes, and back."""
 
 import re
+from collections.abc import Mapping, Sequence
 
 from pyspark.sql import types as spark
 
@@ -46,12 +47,28 @@ def spark_type(name: str) -> spark.DataType:
     return SAME.get(name) or WIDENED[name]
 
 
-def spark_field(name: str, type_name: str) -> spark.StructField:
-    return spark.StructField(name, spark_type(type_name), metadata={"colfeed.type": type_name})
+def spark_schema(columns: Sequence[Mapping[str, str]]) -> spark.StructType:
+    """Spark cannot tell `id` from `ID`, so the second is numbered."""
+    originals = {column["name"].lower() for column in columns}
+    taken: set[str] = set()
+    fields = []
+    for column in columns:
+        name, number = column["name"], 1
+        while name.lower() in taken or (number > 1 and name.lower() in originals):
+            number += 1
+            name = f"{column['name']}_{number}"
+        taken.add(name.lower())
+        metadata = {"colfeed.name": column["name"], "colfeed.type": column["type"]}
+        fields.append(spark.StructField(name, spark_type(column["type"]), metadata=metadata))
+    return spark.StructType(fields)
+
+
+def colfeed_name(field: spark.StructField) -> str:
+    return str(field.metadata.get("colfeed.name", field.name))
 
 
 def colfeed_type(field: spark.StructField) -> str:
-    """For a schema that the user gave, which may be one that `spark_field` made."""
+    """For a schema that the user gave, which may be one that `spark_schema` made."""
     wanted, stored = field.dataType, field.metadata.get("colfeed.type")
     if stored and spark_type(stored) == wanted:
         return str(stored)
