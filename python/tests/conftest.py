@@ -35,18 +35,23 @@ def converted(*arguments):
 
 @contextmanager
 def watched_spark(master, folder, settings):
-    wrapper = [sys.executable, str(Path(__file__).with_name("watched_command.py")), *COMMAND]
+    """The session's `starts` is the file that lists each start of colfeed."""
+    # All sessions have one JVM, whose environment is that of the first.
+    starts = folder.parent / "starts"
+    wrapper = [sys.executable, str(Path(__file__).with_name("watched_command.py")), str(starts)]
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("COLFEED_COMMAND", shlex.join(wrapper))
+        patch.setenv("COLFEED_COMMAND", shlex.join(wrapper + COMMAND))
         session = start_spark(master, folder, {"spark.task.maxFailures": "1", **settings})
+        session.starts = starts
         try:
             yield session
         finally:
             session.stop()
 
 
-def watched_calls(path):
-    return [json.loads(line) for line in Path(f"{path}.calls").read_text().splitlines()]
+def starts_of(spark, command):
+    starts = map(json.loads, spark.starts.read_text().splitlines())
+    return [start for start in starts if start["arguments"][0] == command]
 
 
 @pytest.fixture

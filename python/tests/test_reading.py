@@ -14,7 +14,7 @@ from conftest import DEVICE, converted, on_host
 from support import write_set
 
 import colfeed
-from colfeed.server import server_for
+from colfeed.reading import server_on
 
 
 def read_csv(path, **options):
@@ -48,7 +48,7 @@ def has_ended(pid):
 
 def script(body, *arguments):
     prelude = f"""import colfeed, os, sys, time
-from colfeed.server import server_for
+from colfeed.reading import server_on
 DEVICE = {DEVICE!r}
 """
     command = [sys.executable, "-u", "-c", prelude + body, *map(str, arguments)]
@@ -139,12 +139,12 @@ def test_ranges_come_in_their_order(write):
     ],
 )
 def test_an_error_is_named_and_the_process_goes_on(write, call, kind, message):
-    server = server_for(DEVICE)
+    server = server_on(DEVICE)
     with pytest.raises(colfeed.ColfeedError, match=message) as raised:
         call(write("a,b\n1,2\n3\n4,5\n"))
     assert raised.value.kind == kind
     assert read_csv(write("a\n1\n")).num_rows == 1
-    assert server_for(DEVICE) is server
+    assert server_on(DEVICE) is server
 
 
 def test_what_cannot_start_says_why(write, monkeypatch):
@@ -164,7 +164,7 @@ def test_threads_share_one_process(write):
 
 @pytest.mark.skipif(DEVICE != "cpu", reason="it counts the files that hold the CPU's shares")
 def test_memory_is_released_with_its_last_array(write):
-    folder = f"/proc/{server_for(DEVICE).process.pid}/fd"
+    folder = f"/proc/{server_on(DEVICE).process.pid}/fd"
 
     def shares():
         return sum(
@@ -182,7 +182,7 @@ def test_memory_is_released_with_its_last_array(write):
 
 def test_when_colfeed_dies_calls_fail_arrays_stay_and_the_next_call_works(write, stalled):
     path = write("a\n1\n2\n")
-    values, pid = read_csv(path)["a"].values, server_for(DEVICE).process.pid
+    values, pid = read_csv(path)["a"].values, server_on(DEVICE).process.pid
     with ThreadPoolExecutor() as threads:
         waiting = threads.submit(read_csv, stalled)
         wait_until(lambda: has_open(pid, stalled))
@@ -196,7 +196,7 @@ def test_when_colfeed_dies_calls_fail_arrays_stay_and_the_next_call_works(write,
 @pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGINT])
 def test_when_python_dies_colfeed_ends(write, stalled, ending):
     body = """held = colfeed.read_csv(sys.argv[1], device=DEVICE)
-print(server_for(DEVICE).process.pid)
+print(server_on(DEVICE).process.pid)
 colfeed.read_csv(sys.argv[2], device=DEVICE)"""
     with script(body, write("a\n1\n"), stalled) as python:
         pid = int(python.stdout.readline())
@@ -207,12 +207,12 @@ colfeed.read_csv(sys.argv[2], device=DEVICE)"""
 
 
 def test_ctrl_c_stops_one_call_only(write, stalled):
-    body = """print(server_for(DEVICE).process.pid)
+    body = """print(server_on(DEVICE).process.pid)
 try:
     colfeed.read_csv(sys.argv[2], device=DEVICE)
 except KeyboardInterrupt:
     table = colfeed.read_csv(sys.argv[1], device=DEVICE)
-    print(server_for(DEVICE).process.pid, table.num_rows)"""
+    print(server_on(DEVICE).process.pid, table.num_rows)"""
     with script(body, write("a\n1\n"), stalled) as python:
         pid = int(python.stdout.readline())
         wait_until(lambda: has_open(pid, stalled))
@@ -225,10 +225,10 @@ except KeyboardInterrupt:
 def test_a_forked_process_starts_its_own(write):
     body = """import warnings; warnings.simplefilter("ignore")
 held = colfeed.read_csv(sys.argv[1], device=DEVICE)
-parents = server_for(DEVICE)
+parents = server_on(DEVICE)
 if os.fork() == 0:
     del held
-    print(colfeed.read_csv(sys.argv[1], device=DEVICE).num_rows, server_for(DEVICE) is parents)
+    print(colfeed.read_csv(sys.argv[1], device=DEVICE).num_rows, server_on(DEVICE) is parents)
     sys.exit()
 os.wait()
 print(held["a"].values.sum(), colfeed.read_csv(sys.argv[1], device=DEVICE).num_rows)"""

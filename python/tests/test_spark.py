@@ -2,11 +2,16 @@
 
 import datetime
 import gzip
+import json
+import os
+import signal
 import subprocess
+from contextlib import suppress
 from decimal import Decimal
+from pathlib import Path
 
 import pytest
-from conftest import converted, watched_calls, watched_spark
+from conftest import converted, starts_of, watched_spark
 from support import COMMAND, write_set
 
 pyspark = pytest.importorskip("pyspark")
@@ -83,13 +88,14 @@ def typed_file(write, types):
 
 @pytest.mark.parametrize("name", ["reviews", "orders"])
 def test_two_executors_give_the_rows_of_one_process(spark, tmp_path, name):
-    path = write_set(name, tmp_path / "watched.csv", 8)
+    path = write_set(name, tmp_path / "set.csv", 8)
     frame = load(spark, path, parts=7)
+    assert frame.rdd.getNumPartitions() == 7
     assert_same_rows(frame, converted(path))
-    calls = watched_calls(path)
-    assert [call["arguments"][0] for call in calls] == ["plan"] + ["convert"] * 7
-    assert len({call["folder"] for call in calls[1:]}) == 2
-    assert all({"--device=cpu", "--threads=1"} <= set(call["arguments"]) for call in calls[1:])
+    assert sum(str(path) in start["arguments"] for start in starts_of(spark, "plan")) == 1
+    servers = starts_of(spark, "serve")
+    assert len({start["folder"] for start in servers}) == 2
+    assert all(start["arguments"] == ["serve", "--threads=1", "--device=cpu"] for start in servers)
 
 
 def test_a_folder_is_one_table(spark, write, tmp_path):
@@ -181,18 +187,28 @@ def test_a_failing_task_shows_the_message_of_colfeed(spark, write):
         frame.collect()
 
 
-@pytest.mark.parametrize(
-    ("name", "message"),
-    [
-        ("killed-between-batches", "colfeed was ended by signal 9"),
-        ("killed-in-a-batch", "colfeed was ended by signal 9"),
-        ("silent-between-batches", r"colfeed gave \d+ of 50000 rows"),
-    ],
-)
-def test_a_process_that_ends_early_fails_the_task(spark, write, name, message):
-    path = write("a\n" + "12345\n" * 50_000, f"{name}.csv")
-    with pytest.raises(Exception, match=message):
-        load(spark, path, chunkBytes=10_000).count()
+def test_a_killed_process_fails_the_task_and_the_next_job_has_every_row(spark, write):
+    # The part is far more than the pipes between colfeed and this function hold.
+    frame = load(spark, write("a\n" + "1\n" * 30_000_000), parts=1)
+    starts = spark.starts
+
+    def kill_colfeed(batches):
+        yield next(batches)
+        for start in map(json.loads, starts.read_text().splitlines()):
+            with suppress(OSError):
+                if "serve" in Path(f"/proc/{start['pid']}/cmdline").read_text():
+                    os.kill(start["pid"], signal.SIGKILL)
+        yield from batches
+
+    with pytest.raises(Exception, match="colfeed was ended by signal 9"):
+        frame.mapInArrow(kill_colfeed, frame.schema).count()
+    assert frame.count() == 30_000_000
+
+
+def test_a_job_that_stops_early_leaves_the_next_one_whole(spark, write):
+    frame = load(spark, write("a\n" + "1\n" * 5_000_000), parts=2)
+    assert frame.take(2) == [(1,), (1,)]
+    assert frame.count() == 5_000_000
 
 
 def test_spark_decodes_the_stream_of_unsafe_rows(spark, write, tmp_path):

@@ -1,9 +1,6 @@
 import type { Command } from "commander";
-import { oneAhead } from "../base/lifetime.js";
-import type { CsvBatches } from "../csv/batches.js";
 import type { Output } from "../io/output.js";
 import type { IpcFormat } from "../table/ipc.js";
-import type { Table } from "../table/table.js";
 import {
   type InputFlags,
   inputsAndOutput,
@@ -41,13 +38,8 @@ async function* convertCsv(input: TableInput, format: IpcFormat, signal: AbortSi
   {
     using bar = await progressBar();
     await using batches = input.batches({ signal, onProgress: bar?.update });
-    yield* encodeArrow(inTurn(batches), format, signal);
+    yield* encodeArrow(batches.inTurn(), format, signal);
     ({ notes } = batches);
   }
   notes.forEach(note);
-}
-
-/** Reads the next batch while one is being written, and then disposes of that. */
-async function* inTurn(batches: CsvBatches): AsyncGenerator<Table, void> {
-  for await (using batch of oneAhead(batches, (unwritten) => unwritten)) yield batch;
 }

@@ -1,9 +1,8 @@
 // What the commands that write a file share.
-import { once } from "node:events";
 import { stat } from "node:fs/promises";
 import { extname } from "node:path";
 import { UsageError } from "../base/errors.js";
-import { type Output, writeWhole } from "../io/output.js";
+import { type Output, writeToStream, writeWhole } from "../io/output.js";
 import type { IpcFormat } from "../table/ipc.js";
 import type { Table } from "../table/table.js";
 
@@ -53,7 +52,9 @@ async function checkOutput(path: string, inputs: readonly string[]): Promise<boo
 /** `encode` is a generator, so an output that cannot be written is found before the input is read. */
 export function writeOutput(path: string, encode: (signal: AbortSignal) => Output): Promise<void> {
   const signal = abortedAtInterrupt();
-  return path === "-" ? writeToStdout(encode(signal)) : writeWhole(path, encode(signal), signal);
+  return path === "-"
+    ? writeToStream(process.stdout, encode(signal))
+    : writeWhole(path, encode(signal), signal);
 }
 
 export async function* encodeArrow(
@@ -65,14 +66,6 @@ export async function* encodeArrow(
   // apache-arrow takes 100 ms to load, so only the commands that write it pay.
   const { encodeIpc } = await import("../table/ipc.js");
   yield* encodeIpc(tables, format, signal, metadata);
-}
-
-async function writeToStdout(output: Output): Promise<void> {
-  for await (const group of output) {
-    for (const bytes of group) {
-      if (!process.stdout.write(bytes)) await once(process.stdout, "drain");
-    }
-  }
 }
 
 /** After Ctrl-C the signal's listeners run, and then the process dies of it as the shell expects. */

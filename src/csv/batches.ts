@@ -1,7 +1,7 @@
 // Reads CSV a record batch at a time, with one schema for all.
 import { addAbortListener, setMaxListeners } from "node:events";
 import pLimit from "p-limit";
-import { Scope } from "../base/lifetime.js";
+import { oneAhead, Scope } from "../base/lifetime.js";
 import type { Stream } from "../device/stream.js";
 import type { CallOptions, Work } from "../memory/calls.js";
 import type { Access } from "../memory/ordering.js";
@@ -71,6 +71,11 @@ export class CsvBatches implements AsyncIterableIterator<CsvTable>, AsyncDisposa
     this.#closing ??= this.#close();
     await this.#closing;
     return { done: true, value: undefined };
+  }
+
+  /** @internal Reads the next batch while the caller has one, and then disposes of that. */
+  async *inTurn(): AsyncGenerator<CsvTable, void> {
+    for await (using batch of oneAhead(this, (unused) => unused)) yield batch;
   }
 
   [Symbol.asyncIterator](): this {

@@ -3,9 +3,11 @@ import { addAbortListener } from "node:events";
 import { rmSync, writeFileSync } from "node:fs";
 import { type FileHandle, open, readlink, realpath, rename, stat } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
+import type { Writable } from "node:stream";
+import { promisify } from "node:util";
 import { onFile } from "./file-errors.js";
 
-/** Bytes to write, in groups that each take one system call if they can. */
+/** Bytes to write, in groups that each take one system call if they can, and are then reused. */
 export type Output = AsyncIterable<readonly Uint8Array[]>;
 
 /**
@@ -36,6 +38,17 @@ export async function writeWhole(path: string, output: Output, signal: AbortSign
     remove();
     await Promise.allSettled([handle.close()]);
     throw error;
+  }
+}
+
+/** A failure is the stream's own "error" event too. */
+export async function writeToStream(stream: Writable, output: Output): Promise<void> {
+  const write = promisify<Uint8Array, void>(stream.write).bind(stream);
+  for await (const group of output) {
+    stream.cork();
+    const written = Promise.all(group.map((bytes) => write(bytes)));
+    stream.uncork();
+    await written;
   }
 }
 

@@ -1,8 +1,13 @@
 // What another process can ask for.
+import { constants } from "node:fs";
 import { readFile } from "node:fs/promises";
+import { Socket } from "node:net";
+import { readCsvBatches } from "../csv/batches.js";
 import type { CsvOptions } from "../csv/options.js";
 import { readCsv } from "../csv/read.js";
+import { Descriptor } from "../io/descriptor.js";
 import { openFile } from "../io/file/open.js";
+import { writeToStream } from "../io/output.js";
 import type { Device } from "../memory/device.js";
 import type { Share } from "../memory/share.js";
 
@@ -19,18 +24,29 @@ interface RangesCall {
   readonly ranges: string;
 }
 
-export type Call = CsvCall | RangesCall;
+/** Writes an Arrow stream. */
+interface StreamCall extends Omit<CsvCall, "call"> {
+  readonly call: "streamCsv";
+  readonly pipe: string;
+}
+
+export type Call = CsvCall | RangesCall | StreamCall;
 
 interface Result {
-  readonly share: Share;
+  readonly share?: Share;
   readonly notes?: readonly string[];
   readonly skippedRows?: number;
 }
 
 export function perform(device: Device, call: Call, signal: AbortSignal): Promise<Result> {
-  return call.call === "readCsv"
-    ? shareCsv(device, call, signal)
-    : shareRanges(device, call, signal);
+  switch (call.call) {
+    case "readCsv":
+      return shareCsv(device, call, signal);
+    case "readRanges":
+      return shareRanges(device, call, signal);
+    case "streamCsv":
+      return streamCsv(device, call, signal);
+  }
 }
 
 async function shareCsv(device: Device, call: CsvCall, signal: AbortSignal): Promise<Result> {
@@ -47,4 +63,17 @@ async function shareRanges(device: Device, call: RangesCall, signal: AbortSignal
   await using file = await openFile(call.path, { device, signal });
   using read = await file.readRanges(ranges, { signal });
   return { share: await read.buffer.share({ signal }) };
+}
+
+async function streamCsv(device: Device, call: StreamCall, signal: AbortSignal): Promise<Result> {
+  const { encodeIpc } = await import("../table/ipc.js");
+  const { fd } = await Descriptor.open(call.pipe, constants.O_WRONLY);
+  const pipe = new Socket({ fd, readable: false, signal }).on("error", () => {});
+  try {
+    await using batches = readCsvBatches(call.paths, { ...call.options, device, signal });
+    await writeToStream(pipe, encodeIpc(batches.inTurn(), "stream", signal));
+    return {};
+  } finally {
+    pipe.destroy();
+  }
 }

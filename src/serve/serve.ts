@@ -23,9 +23,9 @@ export async function serve(device: Device, input: Readable, output: Writable): 
     running++;
     try {
       const { share, ...more } = await perform(device, call, signal);
-      if (signal.aborted) share.dispose();
+      if (signal.aborted) share?.dispose();
       signal.throwIfAborted();
-      signal.addEventListener("abort", () => share.dispose());
+      signal.addEventListener("abort", () => share?.dispose());
       output.write(`${JSON.stringify({ id, share, ...more })}\n`);
     } catch (error) {
       releases.delete(id);

@@ -1,6 +1,6 @@
 // The boundary with apache-arrow.
 import * as arrow from "apache-arrow";
-import { downloadAll } from "../memory/copy/download.js";
+import { downloadAll, type HostAllocator } from "../memory/copy/download.js";
 import type { Span } from "../memory/pool/allocation.js";
 import type { Runtime } from "../memory/runtime.js";
 import { buffersOf } from "./chunks.js";
@@ -60,9 +60,10 @@ export async function downloadBatches(
   schema: arrow.Schema,
   batches: readonly RecordBatch<Span>[],
   signal: AbortSignal,
+  allocate?: HostAllocator,
 ): Promise<arrow.RecordBatch[]> {
   const buffers = batches.flatMap(({ columns }) => columns.flatMap(buffersOf));
-  const onHost = await downloadAll(runtime, buffers, signal);
+  const onHost = await downloadAll(runtime, buffers, signal, allocate);
   return batches.map((batch) => toArrowBatch(schema, batch, onHost));
 }
 

@@ -5,6 +5,7 @@ import {
   type Schema,
 } from "apache-arrow";
 import { GiB, groupsOf, rangesOf } from "../base/bytes.js";
+import { reusedArrays } from "../memory/copy/download.js";
 import { downloadBatches, toArrowSchema } from "./arrow.js";
 import { spansOf } from "./chunks.js";
 import type { Table } from "./table.js";
@@ -32,7 +33,10 @@ class Collector extends AsyncByteQueue {
   }
 }
 
-/** Encodes one or more tables of one schema as Arrow IPC, with one batch on the host at a time. */
+/**
+ * Encodes one or more tables of one schema as Arrow IPC, with one batch on the host at a time. The
+ * bytes are valid until the next are asked for.
+ */
 export async function* encodeIpc(
   tables: Iterable<Table> | AsyncIterable<Table>,
   format: IpcFormat,
@@ -41,6 +45,7 @@ export async function* encodeIpc(
 ): AsyncGenerator<Uint8Array[]> {
   const sink = new Collector();
   const writer = format === "file" ? new RecordBatchFileWriter() : new RecordBatchStreamWriter();
+  const allocate = reusedArrays();
   let schema: Schema | undefined;
   for await (const table of tables) {
     if (!schema) {
@@ -53,7 +58,7 @@ export async function* encodeIpc(
       if (tooLong)
         throw columnError(tooLong, "one batch has too much text to write: slice the table");
       const batch = { numRows, columns: columns.map(spansOf) };
-      const [onHost] = await downloadBatches(table.runtime, schema, [batch], signal);
+      const [onHost] = await downloadBatches(table.runtime, schema, [batch], signal, allocate);
       writer.write(onHost);
       yield* sink.drain();
     }

@@ -45,7 +45,7 @@ export async function readColumns(input, options) {
 export async function ipcOf(table, format, metadata) {
   const parts = [];
   for await (const group of encodeIpc([table], format, new AbortController().signal, metadata))
-    parts.push(...group);
+    parts.push(Buffer.concat(group));
   return new Uint8Array(Buffer.concat(parts));
 }
 

@@ -7,14 +7,15 @@ import tempfile
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import starmap
-from typing import Any, TypeAlias
+from typing import IO, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from colfeed.arrays import Array
+from colfeed import cuda
+from colfeed.arrays import Array, Json, Memory
 from colfeed.command import ColfeedError
-from colfeed.server import server_for
+from colfeed.server import Server, path_of, server_for
 from colfeed.tables import Table
 
 Path: TypeAlias = str | os.PathLike[str]
@@ -30,7 +31,7 @@ def read_csv(path: Path | Iterable[Path], *, device: str = "auto", **options: An
         "paths": [_absolute(each) for each in paths],
         "options": {_camel_case(name): value for name, value in options.items()},
     }
-    reply, memory = server_for(str(device)).call(request)
+    reply, memory = _share(device, request)
     return Table(reply["share"], memory, reply["notes"], reply["skippedRows"])
 
 
@@ -50,12 +51,29 @@ def read_ranges(
     listing = tempfile.TemporaryFile()  # noqa: SIM115
     listing.write(np.ascontiguousarray(pairs.T, np.float64).data)
     listing.flush()
-    listed_at = f"/proc/{os.getpid()}/fd/{listing.fileno()}"
-    request = {"call": "readRanges", "path": _absolute(path), "ranges": listed_at}
-    reply, memory = server_for(str(device)).call(request, listing)
+    request = {"call": "readRanges", "path": _absolute(path), "ranges": path_of(listing)}
+    reply, memory = _share(device, request, listing)
     offsets = np.zeros(len(pairs) + 1, np.int64)
     np.cumsum(pairs[:, 1], dtype=np.int64, out=offsets[1:])
     return Ranges(memory.array(reply["share"]["buffer"]), offsets)
+
+
+def server_on(device: str) -> Server:
+    # This process makes its CUDA context while the other makes its own.
+    return server_for([f"--device={device}"], prepare=lambda: cuda.prepare(str(device)))
+
+
+def _share(
+    device: str, request: dict[str, Any], file: IO[bytes] | None = None
+) -> tuple[Json, Memory]:
+    server = server_on(device)
+    call = server.begin(request, file)
+    try:
+        reply = server.finish(call)
+        return reply, Memory(reply["share"], call.release)
+    except BaseException:
+        call.release()
+        raise
 
 
 def _pairs(ranges: Iterable[Sequence[int]] | NDArray[np.integer[Any]]) -> NDArray[np.integer[Any]]:

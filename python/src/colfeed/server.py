@@ -7,27 +7,41 @@ import os
 import tempfile
 import threading
 import warnings
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
+from dataclasses import dataclass
 from queue import SimpleQueue
 from typing import IO, Any
 
-from colfeed import cuda
-from colfeed.arrays import Json, Memory
+from colfeed.arrays import Json
 from colfeed.command import ColfeedError, failure, pipes_of, start
+
+
+@dataclass(frozen=True)
+class Call:
+    reply: Future[Json]
+    # Frees the result, or stops the call. It may be called anywhere, in a finalizer too.
+    release: Callable[[], None]
 
 
 class Server:
     """Its own threads use the pipes, so that Ctrl-C or a finalizer cannot break into a message."""
 
-    def __init__(self, device: str) -> None:
+    def __init__(
+        self, flags: Sequence[str], variables: Mapping[str, str], prepare: Callable[[], None]
+    ) -> None:
         self._stderr = tempfile.TemporaryFile()  # noqa: SIM115
         self._said_bytes = 0
         # A session of its own keeps Ctrl-C from it. It ends when its input does.
-        arguments = ["serve", f"--device={device}"]
-        self.process = start(arguments, stderr=self._stderr, start_new_session=True)
+        self.process = start(
+            ["serve", *flags],
+            stderr=self._stderr,
+            env={**os.environ, **variables},
+            start_new_session=True,
+        )
         self.failure: ColfeedError | None = None
-        self._device = device
+        self._prepare = prepare
         self._ids = itertools.count()
         self._outbox: SimpleQueue[str | None] = SimpleQueue()
         self._waiting: dict[int, Future[Json]] = {}
@@ -35,30 +49,29 @@ class Server:
         for work in (self._send, self._receive):
             threading.Thread(target=work, name="colfeed", daemon=True).start()
 
-    def call(self, request: dict[str, Any], file: IO[bytes] | None = None) -> tuple[Json, Memory]:
-        """The reply, and the memory that it describes. `file` is closed when the reply comes."""
+    def begin(self, request: dict[str, Any], file: IO[bytes] | None = None) -> Call:
+        """colfeed can open `file`, as `path_of` names it. It is closed when the reply comes."""
         number = next(self._ids)
         line = json.dumps({"id": number, **request}, allow_nan=False)
-        release = functools.partial(self._outbox.put, json.dumps({"id": number, "call": "release"}))
-        future: Future[Json] = Future()
+        reply: Future[Json] = Future()
         if file:
-            future.add_done_callback(lambda _: file.close())
-        try:
-            with self._lock:
-                if self.failure:
-                    future.set_exception(self.failure)
-                else:
-                    self._waiting[number] = future
-            self._outbox.put(line)
-            reply = future.result()
-            if said := self._take_said():
-                warnings.warn(said.decode(errors="replace").strip(), stacklevel=3)
-            if "error" in reply:
-                raise ColfeedError(reply["message"], reply["error"])
-            return reply, Memory(reply["share"], release)
-        except BaseException:
-            release()
-            raise
+            reply.add_done_callback(lambda _: file.close())
+        with self._lock:
+            if self.failure:
+                reply.set_exception(self.failure)
+            else:
+                self._waiting[number] = reply
+        self._outbox.put(line)
+        release = json.dumps({"id": number, "call": "release"})
+        return Call(reply, functools.partial(self._outbox.put, release))
+
+    def finish(self, call: Call) -> Json:
+        reply = call.reply.result()
+        if said := self._take_said():
+            warnings.warn(said.decode(errors="replace").strip(), stacklevel=1)
+        if "error" in reply:
+            raise ColfeedError(reply["message"], reply["error"])
+        return reply
 
     def _send(self) -> None:
         requests, _ = pipes_of(self.process)
@@ -70,8 +83,7 @@ class Server:
     def _receive(self) -> None:
         _, replies = pipes_of(self.process)
         try:
-            # This process's context is made while the other makes its own.
-            cuda.prepare(self._device)
+            self._prepare()
             for line in replies:
                 reply = json.loads(line)
                 self._waiting.pop(reply["id"]).set_result(reply)
@@ -97,16 +109,25 @@ class Server:
             return said
 
 
-_servers: dict[str, Server] = {}
+def path_of(file: IO[bytes]) -> str:
+    return f"/proc/{os.getpid()}/fd/{file.fileno()}"
+
+
+_servers: dict[tuple[str, ...], Server] = {}
 _starting = threading.Lock()
 
 
-def server_for(device: str) -> Server:
-    """One that has ended is replaced."""
+def server_for(
+    flags: Sequence[str],
+    variables: Mapping[str, str] = {},
+    prepare: Callable[[], None] = lambda: None,
+) -> Server:
+    """One that has ended is replaced. `prepare` runs while a new one starts."""
+    key = (*flags, *variables.values())
     with _starting:
-        if device not in _servers or _servers[device].failure:
-            _servers[device] = Server(device)
-        return _servers[device]
+        if key not in _servers or _servers[key].failure:
+            _servers[key] = Server(flags, variables, prepare)
+        return _servers[key]
 
 
 def _forget_servers() -> None:

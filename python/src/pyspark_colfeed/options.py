@@ -12,8 +12,8 @@ VALUE_FLAGS = (
 SWITCHES = ("header", "skip-spaces")
 # An empty value turns these off.
 NEGATABLE = ("quote", "thousands")
-# The plan does not keep these, so each task is given them too.
-TASK_FLAGS = ("chunk-bytes", "memory-limit")
+# For the driver's process and for each task's.
+TASK_FLAGS = ("memory-limit",)
 OWN_OPTIONS = ("path", "paths", "parts", "plan-device", "recursive-file-lookup")
 # What Spark's own CSV reader is told. colfeed always allows line breaks in quotes.
 SPARK_OPTIONS = ("sep", "null-value", "infer-schema", "multi-line")

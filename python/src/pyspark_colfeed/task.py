@@ -1,8 +1,11 @@
-"""Runs colfeed on one part of a plan, on an executor."""
+"""Reads one part of a plan, on an executor.
 
-import json
+A Python worker keeps its colfeed process from task to task, since starting one takes as long as
+reading a part does.
+"""
+
+import fcntl
 import os
-import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
@@ -12,7 +15,13 @@ from pyspark import TaskContext
 from pyspark.sql.pandas.types import to_arrow_schema
 from pyspark.sql.types import StructType
 
-from colfeed.command import ColfeedError, failure, pipes_of, start
+from colfeed.command import ColfeedError
+from colfeed.server import Server, path_of, server_for
+
+PIPE_BYTES = 1 << 20
+# Spark takes a batch apart row by row, which is faster while it stays in the cache.
+BATCH_BYTES = 2 << 20
+LEAST_BATCH_ROWS = 1024
 
 
 def assigned_resources() -> tuple[list[str], dict[str, str]]:
@@ -33,40 +42,44 @@ def assigned_resources() -> tuple[list[str], dict[str, str]]:
 def read_part(
     plan: dict[str, Any], part: int, schema: StructType, flags: Sequence[str]
 ) -> Iterator[pa.RecordBatch]:
-    wanted = to_arrow_schema(schema)
-    for batch in _batches(plan, part, flags):
-        # A cast that would change a value raises an error.
-        columns = [
-            column.cast(field.type) for column, field in zip(batch.columns, wanted, strict=True)
-        ]
-        yield pa.RecordBatch.from_arrays(columns, schema=wanted)
-
-
-def _batches(plan: dict[str, Any], part: int, flags: Sequence[str]) -> Iterator[pa.RecordBatch]:
-    paths, num_rows = [file["path"] for file in plan["files"]], plan["parts"][part]["numRows"]
     resources, variables = assigned_resources()
-    arguments = ["convert", "--plan=-", f"--part={part}", *resources, *flags, "--", *paths, "-"]
-    with (
-        tempfile.TemporaryFile() as said,
-        start(arguments, stderr=said, env=os.environ | variables) as process,
-    ):
-        to_colfeed, from_colfeed = pipes_of(process)
-        rows, damage = 0, None
+    for batch in _batches(server_for([*resources, *flags], variables), plan, part):
+        yield from for_spark(batch, schema)
+
+
+def for_spark(batch: pa.RecordBatch, schema: StructType) -> Iterator[pa.RecordBatch]:
+    wanted = to_arrow_schema(schema)
+    # A cast that would change a value raises an error.
+    typed = batch.rename_columns(wanted.names).cast(wanted)
+    rows = max(LEAST_BATCH_ROWS, batch.num_rows * BATCH_BYTES // max(batch.nbytes, 1))
+    for first in range(0, batch.num_rows, rows):
+        yield typed.slice(first, rows)
+
+
+def _batches(server: Server, plan: dict[str, Any], part: int) -> Iterator[pa.RecordBatch]:
+    read_end, write_end = os.pipe()
+    with suppress(PermissionError):
+        fcntl.fcntl(write_end, fcntl.F_SETPIPE_SZ, PIPE_BYTES)
+    pipe = open(write_end, "wb")  # noqa: SIM115
+    request = {
+        "call": "streamCsv",
+        "paths": [file["path"] for file in plan["files"]],
+        "options": {"plan": plan, "part": part},
+        "pipe": path_of(pipe),
+    }
+    call = server.begin(request, pipe)
+    rows, damage = 0, None
+    try:
         try:
-            with suppress(BrokenPipeError), to_colfeed:
-                to_colfeed.write(json.dumps(plan).encode())
-            for batch in pa.ipc.open_stream(from_colfeed):
-                rows += batch.num_rows
-                yield batch
+            with open(read_end, "rb") as stream:
+                for batch in pa.ipc.open_stream(stream):
+                    rows += batch.num_rows
+                    yield batch
         except (pa.ArrowInvalid, OSError) as cause:
             damage = cause
-            from_colfeed.close()
-        except BaseException:
-            process.kill()
-            raise
-        # A stream that is cut between two batches looks complete.
-        if status := process.wait():
-            said.seek(0)
-            raise failure(status, said.read())
-        if damage or rows != num_rows:
-            raise ColfeedError(f"colfeed gave {rows} of {num_rows} rows") from damage
+        # A stream that is cut between two batches looks complete, so only the reply can tell.
+        server.finish(call)
+    finally:
+        call.release()
+    if damage or rows != plan["parts"][part]["numRows"]:
+        raise ColfeedError(f"part {part} ended after {rows} rows") from damage

@@ -1,20 +1,46 @@
 // Copies into new arrays.
 import { constants } from "node:buffer";
-import { formatBytes, GiB, KiB } from "../../base/bytes.js";
+import { formatBytes, GiB, KiB, roundUp } from "../../base/bytes.js";
 import { OutOfMemoryError, UsageError } from "../../base/errors.js";
 import { HostRange } from "../handle.js";
 import { Span } from "../pool/allocation.js";
 import type { Runtime } from "../runtime.js";
 import { copyOrdinary } from "./host-array.js";
 
+/** Gives an array for each size. */
+export type HostAllocator = (sizes: readonly number[]) => Uint8Array[];
+
+const newArrays: HostAllocator = (sizes) => sizes.map(allocateOnHost);
+
+/**
+ * Its arrays are valid until it is next called. New ones for every batch of a long output would cost
+ * a page fault for each page, and keep the garbage collector busy.
+ */
+export function reusedArrays(): HostAllocator {
+  let kept: Uint8Array = new Uint8Array();
+  return (sizes) => {
+    let total = 0;
+    const starts = sizes.map((size) => {
+      total = roundUp(total, RUN_ALIGNMENT) + size;
+      return total - size;
+    });
+    if (total > LONGEST_RUN_BYTES) return newArrays(sizes);
+    // Later batches may be a little larger, and pages that are not touched cost nothing.
+    if (total > kept.length) kept = allocateOnHost(Math.ceil(1.25 * total));
+    return starts.map((start, index) => kept.subarray(start, start + (sizes[index] as number)));
+  };
+}
+
 async function downloadSpans(
   runtime: Runtime,
   spans: readonly Span[],
   signal: AbortSignal,
+  allocate = newArrays,
 ): Promise<Uint8Array[]> {
-  const crossings = spans.map((span) => ({
+  const arrays = allocate(spans.map(({ byteLength }) => byteLength));
+  const crossings = spans.map((span, index) => ({
     direction: "download" as const,
-    host: new HostRange(allocateOnHost(span.byteLength)),
+    host: new HostRange(arrays[index] as Uint8Array),
     span,
   }));
   await copyOrdinary(runtime, crossings, signal, true);
@@ -41,6 +67,7 @@ export async function downloadAll(
   runtime: Runtime,
   wanted: readonly Span[],
   signal: AbortSignal,
+  allocate?: HostAllocator,
 ): Promise<Map<Span, Uint8Array>> {
   const runs: { members: Span[]; first: Span; start: number; end: number }[] = [];
   for (const span of wanted.toSorted((a, b) => a.address - b.address)) {
@@ -60,7 +87,7 @@ export async function downloadAll(
   }
 
   const spans = runs.map(({ first, start, end }) => new Span(first.owner, start, end - start));
-  const arrays = await downloadSpans(runtime, spans, signal);
+  const arrays = await downloadSpans(runtime, spans, signal, allocate);
   const onHost = new Map<Span, Uint8Array>();
   runs.forEach(({ members, start }, index) => {
     for (const member of members) {
