@@ -23,6 +23,7 @@ import { timeLateChanges } from "./late-change.js";
 import { type Limits, measureLimits } from "./limits.js";
 import { CUDF_ON_H100 } from "./peers.js";
 import { SETS, WRITE_SET } from "./sets.js";
+import { timeSplits } from "./split.js";
 
 interface Flags {
   readonly device: DeviceName;
@@ -130,6 +131,12 @@ for (const [index, path] of paths.entries()) {
   rows.push(await measureFile(device, path, digests[index] as Digest, limits));
 }
 await printGrid(rows, ["left", ...Array(8).fill("right")]);
+console.log();
+await timeSplits(
+  device,
+  paths.map((path) => ({ path, types: typeOf(path) })),
+  flags.runs,
+);
 const integral = paths.find((path) => basename(path) === "integral.csv");
 if (integral) {
   console.log();
