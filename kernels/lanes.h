@@ -172,8 +172,17 @@ INLINE void orIntoShared(u32* target, u32 value) { *target |= value; }
 template <class T> INLINE void stageWord(T* to, const T* from) { *to = *from; }
 INLINE void finishStaging() {}
 
-INLINE u32 countBits(u32 bits) { return __builtin_popcount(bits); }
+#if defined(__x86_64__) && !defined(__POPCNT__)
+// Without the instruction, the builtin is a call into libgcc.
+INLINE u32 countBits(u64 bits) {
+  u64 pairs = bits - (bits >> 1 & 0x5555555555555555);
+  u64 nibbles = (pairs & 0x3333333333333333) + (pairs >> 2 & 0x3333333333333333);
+  return ((nibbles + (nibbles >> 4)) & 0x0f0f0f0f0f0f0f0f) * 0x0101010101010101 >> 56;
+}
+#else
 INLINE u32 countBits(u64 bits) { return __builtin_popcountll(bits); }
+#endif
+INLINE u32 countBits(u32 bits) { return countBits((u64)bits); }
 INLINE u32 leadingZeros(u64 bits) { return __builtin_clzll(bits); }
 INLINE u32 trailingZeros(u32 bits) { return __builtin_ctz(bits); }
 INLINE u32 trailingZeros(u64 bits) { return __builtin_ctzll(bits); }

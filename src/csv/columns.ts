@@ -4,9 +4,9 @@ import { NONE } from "../device/kernels/record.js";
 import type { DataType } from "../table/data-type.js";
 import { noColumnError, type Schema } from "../table/types.js";
 import { KIND } from "./contract.js";
-import { marksShown, type Shown, type Verdict } from "./inference.js";
+import { marksShown, type Shown } from "./inference.js";
 import type { Settings } from "./options.js";
-import { type ColumnPlan, Planner } from "./readings.js";
+import { type ColumnPlan, Planner, type Settled } from "./readings.js";
 import type { Part } from "./walk.js";
 
 /** A column is known by its position among those of all the files. */
@@ -33,7 +33,7 @@ export class Columns {
     private readonly parts: readonly Part[],
     private readonly settings: Settings,
     /** The table's columns, if a plan has settled them. */
-    private readonly settled?: ReadonlyMap<string, Verdict>,
+    private readonly settled?: ReadonlyMap<string, Settled>,
   ) {
     const { columns, typeOfAll, typesByName } = settings;
     const firstNames = (parts[0] as Part).format.names;

@@ -15,6 +15,11 @@ export interface ColumnPlan extends Verdict {
   readonly refused: number;
 }
 
+/** A verdict on more rows than are read. */
+export interface Settled extends Verdict {
+  readonly isGiven?: boolean;
+}
+
 const TARGET_OF_FAMILY: Readonly<Record<string, number>> = {
   utf8: TARGET.TEXT,
   binary: TARGET.TEXT,
@@ -87,10 +92,11 @@ export class Planner {
     });
   }
 
-  /** For a verdict on more rows than are read. */
-  settled(verdict: Verdict): ColumnPlan {
-    const { type, reason, hasDecimalComma, isMonthFirst } = verdict;
+  settled({ type, reason, isGiven, hasDecimalComma, isMonthFirst }: Settled): ColumnPlan {
     const mark = hasDecimalComma ? KIND.NEEDS_COMMA : KIND.NEEDS_POINT;
+    // Inferred integers have neither a point nor an exponent, and so are read faster.
+    const whole = this.fixed(KIND.NUMBER | mark, 0);
+    if (type === whole.type && !isGiven && !whole.isText) return { ...whole, reason };
     const order = isMonthFirst ? KIND.MONTH_FIRST : KIND.DAY_FIRST;
     return { ...this.given(type, mark | order, 0), reason };
   }

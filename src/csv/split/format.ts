@@ -54,6 +54,7 @@ export interface PlanFile extends FileIdentity {
 /** What the whole input says about a column, and a part alone might not. */
 export interface ColumnReading {
   readonly reason: string;
+  readonly isGiven?: true;
   readonly hasDecimalComma?: true;
   readonly isMonthFirst?: true;
 }

@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { requireInteger, requireKnownOptions, UsageError } from "../../base/errors.js";
 import { counted, printable } from "../../base/text.js";
 import { type CsvInput, runRead } from "../call.js";
+import type { Columns } from "../columns.js";
 import { CSV_OPTIONS, type CsvOptions, type Settings } from "../options.js";
 import type { Reader } from "../reader.js";
 import type { ColumnPlan } from "../readings.js";
@@ -65,7 +66,7 @@ async function planRows(reader: Reader, count: number): Promise<CsvPlan> {
       ...(!isDeepStrictEqual(own, dialect) && { dialect: own }),
       ...(!isDeepStrictEqual(names, allNames) && { names }),
     })),
-    readings: columns.inTable.map((column) => readingOf(columns.plans[column] as ColumnPlan)),
+    readings: columns.inTable.map((column) => readingOf(columns, column)),
     options: storedOptions(context.settings),
     skippedRows: notes.skippedRows,
     notes: [...notes.list(), ...(count > 1 ? noteOnWholeFiles(files) : [])],
@@ -97,9 +98,11 @@ function noteOnWholeFiles(files: readonly PlanFile[]): string[] {
   ];
 }
 
-function readingOf({ reason, hasDecimalComma, isMonthFirst }: ColumnPlan): ColumnReading {
+function readingOf(columns: Columns, column: number): ColumnReading {
+  const { reason, hasDecimalComma, isMonthFirst } = columns.plans[column] as ColumnPlan;
   return {
     reason,
+    ...(columns.isGiven(column) && { isGiven: true }),
     ...(hasDecimalComma && { hasDecimalComma }),
     ...(isMonthFirst && { isMonthFirst }),
   };

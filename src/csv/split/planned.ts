@@ -4,9 +4,9 @@ import { counted } from "../../base/text.js";
 import type { OpenText } from "../../io/text-input.js";
 import { CALL_OPTIONS } from "../../memory/calls.js";
 import { noColumnError } from "../../table/types.js";
-import type { Verdict } from "../inference.js";
 import type { Layout } from "../layout.js";
 import { type CsvOptions, checkOptions, type Settings } from "../options.js";
+import type { Settled } from "../readings.js";
 import { formatOf } from "../scan.js";
 import { basesOf } from "./cuts.js";
 import { type CsvPlan, checkPlan, type PlanFile, type PlanPart } from "./format.js";
@@ -28,7 +28,7 @@ export class PlannedRead {
   readonly settings: Settings;
   readonly numRows: number;
   /** The table's columns by name, in order. */
-  readonly verdicts: ReadonlyMap<string, Verdict>;
+  readonly verdicts: ReadonlyMap<string, Settled>;
   readonly #plan: CsvPlan;
   readonly #pieces: readonly Piece[];
   readonly #rowBytes: number;
@@ -90,21 +90,21 @@ export class PlannedRead {
   }
 }
 
-function verdictsOf(plan: CsvPlan, columns: Settings["columns"]): Map<string, Verdict> {
+function verdictsOf(plan: CsvPlan, columns: Settings["columns"]): Map<string, Settled> {
   const names = plan.schema.map(({ name }) => name);
   const all = new Map(
     plan.schema.map(({ name, type }, at) => {
-      const { reason = "", hasDecimalComma, isMonthFirst } = plan.readings[at] ?? {};
-      return [name, { type, reason, hasDecimalComma, isMonthFirst }];
+      const { reason = "", isGiven, hasDecimalComma, isMonthFirst } = plan.readings[at] ?? {};
+      return [name, { type, reason, isGiven, hasDecimalComma, isMonthFirst }];
     }),
   );
   if (!columns) return all;
-  const chosen = new Map<string, Verdict>();
+  const chosen = new Map<string, Settled>();
   for (const key of columns) {
     const name = typeof key === "number" ? (names[key] as string) : key;
     if (!all.has(name)) throw noColumnError(key, names);
     if (chosen.has(name)) throw new UsageError("columns has a column both by name and by position");
-    chosen.set(name, all.get(name) as Verdict);
+    chosen.set(name, all.get(name) as Settled);
   }
   return chosen;
 }
