@@ -232,6 +232,12 @@ describe("wrong calls", () => {
     await expect(readPart(bytes, made, 0, options)).rejects.toThrow(message);
   });
 
+  test("a column that was renamed in the plan is not read as nulls", async () => {
+    const made = await plan(bytes, { parts: 1, columns: ["b"] });
+    const renamed = { ...made, schema: [{ name: "c", type: "utf8" }] };
+    await expect(readPart(bytes, renamed, 0)).rejects.toThrow(/no file has the column "c"/);
+  });
+
   test("a damaged plan gives the same rows or a named error", async () => {
     const made = await plan([bytes, Buffer.from("b;c\nz;1,5\n")], { parts: 1, decimal: "," });
     const inputs = [bytes, Buffer.from("b;c\nz;1,5\n")];

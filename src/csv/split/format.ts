@@ -78,7 +78,7 @@ export interface CsvPlan {
 /** Kernels trust what a plan says, and it may have been edited or cut short. */
 export function checkPlan(plan: CsvPlan): CsvPlan {
   if (typeof plan?.version !== "number") {
-    throw new UsageError(`a plan is what planCsv or colfeed plan gives, not ${shown(plan)}`);
+    throw new UsageError("a plan is what planCsv or colfeed plan gives, and this has no version");
   }
   if (plan.version !== PLAN_VERSION) {
     throw new UsageError(
@@ -111,6 +111,7 @@ function checkContents({ dialect, schema, parts, files, readings, options }: Csv
   checkOptions(options);
 
   const allNames = schema.map(({ name }) => name);
+  const inNoFile = new Set(allNames);
   let totalBytes = 0;
   for (const file of requireRecords("files", files)) {
     totalBytes += requireInteger("a file's size", file.size, 0);
@@ -120,7 +121,9 @@ function checkContents({ dialect, schema, parts, files, readings, options }: Csv
     const { names = allNames } = file;
     checkOptions({ names });
     requireValid("names", names.length <= MAX_COLUMNS);
+    for (const name of names) inNoFile.delete(name);
   }
+  for (const name of inNoFile) throw new UsageError(`no file has the column ${shown(name)}`);
   for (const { start, end, firstLine, numRows } of requireRecords("parts", parts)) {
     requireInteger("a part's start", start, 0, totalBytes);
     requireInteger("a part's end", end, start, totalBytes);
