@@ -136,8 +136,8 @@ export class CsvBatches implements AsyncIterableIterator<CsvTable>, AsyncDisposa
 
 /** Returns the pass that is left. */
 async function fixTypes(reader: Reader, keepsStreams: boolean): Promise<Pass> {
-  const { columns, parts } = reader;
-  const spools = parts.flatMap(({ input }) => input.spool ?? []);
+  const { columns, sections } = reader;
+  const spools = sections.flatMap(({ input }) => input.spool ?? []);
   const readsAll = columns.isOpen && (keepsStreams || spools.length === 0);
   if (columns.isOpen) {
     const steps = readsAll
@@ -157,5 +157,5 @@ async function convertBatch(reader: Reader, step: Step, stream: Stream): Promise
   await reader.convert(step, stream, columns.kept, converted);
   await reader.watch(step, stream, columns.watched, true);
   scope.move();
-  return tableOf(reader, [converted], [step.origin.part]);
+  return tableOf(reader, [converted], [step.origin.section]);
 }

@@ -19,7 +19,7 @@ import { CSV_OPTIONS, type CsvOptions, checkOptions, type Settings } from "./opt
 import { Reader } from "./reader.js";
 import { encodeSpellings } from "./spellings.js";
 import { PlannedRead } from "./split/planned.js";
-import type { Part } from "./walk.js";
+import type { Section } from "./walk.js";
 
 /** A file's path or URL, its bytes, a buffer that holds them, or a stream of them. */
 export type CsvSource =
@@ -103,13 +103,17 @@ export class ReadCall implements AsyncDisposable {
       context ??= { runtime, kernels, settings: this.#settings, spellings, signal };
       return await (this.#planned?.layOut(index, open, signal) ?? layOut(context, open));
     };
-    const parts: Part[] = [];
+    const sections: Section[] = [];
     for (const [index, input] of this.#inputs.entries()) {
       await using open = await input.open(signal);
-      parts.push({ ...(await atLine(open.source.name, 1, layOutOne(open, index))), index, input });
+      sections.push({
+        ...(await atLine(open.source.name, 1, layOutOne(open, index))),
+        index,
+        input,
+      });
     }
     await stream.synchronize();
-    return new Reader(context as ReadContext, parts, this.#planned);
+    return new Reader(context as ReadContext, sections, this.#planned);
   }
 
   async [Symbol.asyncDispose](): Promise<void> {

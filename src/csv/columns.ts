@@ -1,13 +1,13 @@
 // The columns of a read, and what is known about each so far.
-import { UsageError } from "../base/errors.js";
 import { NONE } from "../device/kernels/record.js";
 import type { DataType } from "../table/data-type.js";
-import { noColumnError, type Schema } from "../table/types.js";
+import type { Schema } from "../table/types.js";
 import { KIND } from "./contract.js";
 import { marksShown, type Shown } from "./inference.js";
 import type { Settings } from "./options.js";
+import { positionFinder, positionsOf } from "./positions.js";
 import { type ColumnPlan, Planner, type Settled } from "./readings.js";
-import type { Part } from "./walk.js";
+import type { Section } from "./walk.js";
 
 /** A column is known by its position among those of all the files. */
 export class Columns {
@@ -21,40 +21,32 @@ export class Columns {
   readonly isPlainText: Uint8Array;
   readonly #given: (DataType | undefined)[];
   /** For each file, the column of each of its fields, unless they are the same. */
-  readonly #columnsOfParts: (readonly number[] | undefined)[];
-  readonly #fieldsOfParts: ReadonlyMap<number, number>[] = [];
-  readonly #firstParts: (Part | undefined)[] = [];
+  readonly #columnsOfSections: (readonly number[] | undefined)[];
+  readonly #fieldsOfSections: ReadonlyMap<number, number>[] = [];
+  readonly #firstSections: (Section | undefined)[] = [];
   #first = { kinds: new Int32Array(), shown: 0 };
   #plans: readonly ColumnPlan[] | undefined;
   #watched: { plans: readonly ColumnPlan[]; columns: readonly number[] } | undefined;
   #kindsWhenFixed: Int32Array | undefined;
 
   constructor(
-    private readonly parts: readonly Part[],
+    private readonly sections: readonly Section[],
     private readonly settings: Settings,
     /** The table's columns, if a plan has settled them. */
     private readonly settled?: ReadonlyMap<string, Settled>,
   ) {
     const { columns, typeOfAll, typesByName } = settings;
-    const firstNames = (parts[0] as Part).format.names;
-    const isMatched = parts.length > 1 || settled !== undefined;
-    const lists = [[...(settled?.keys() ?? [])], ...parts.map(({ format }) => format.names)];
+    const firstNames = (sections[0] as Section).format.names;
+    const isMatched = sections.length > 1 || settled !== undefined;
+    const lists = [[...(settled?.keys() ?? [])], ...sections.map(({ format }) => format.names)];
     this.names = isMatched ? [...new Set(lists.flat())] : firstNames;
-    const isLookedUp = isMatched || columns || typesByName.size > 0;
-    const positions = new Map(isLookedUp ? this.names.map((name, at) => [name, at]) : []);
-    const positionOf = (key: string | number): number => {
-      const position = typeof key === "number" ? key : positions.get(key);
-      if (position !== undefined && position in this.names) return position;
-      throw noColumnError(key, this.names);
-    };
-    this.#columnsOfParts = parts.map(({ format }) =>
+    const positionOf = positionFinder(this.names);
+    this.#columnsOfSections = sections.map(({ format }) =>
       isMatched ? format.names.map(positionOf) : undefined,
     );
-    this.kept =
-      columns?.map(positionOf) ?? this.names.slice(0, settled?.size).map((_, column) => column);
-    if (columns && new Set(this.kept).size < columns.length) {
-      throw new UsageError("columns has a column both by name and by position");
-    }
+    this.kept = columns
+      ? positionsOf(columns, positionOf)
+      : this.names.slice(0, settled?.size).map((_, column) => column);
     this.#given = this.names.map((name) => settled?.get(name)?.type ?? typeOfAll);
     for (const [name, type] of typesByName) this.#given[positionOf(name)] = type;
     this.planner = new Planner(settings);
@@ -63,18 +55,21 @@ export class Columns {
   }
 
   /** Each column's field in a file, or NONE. */
-  fieldsIn(part: Part): (column: number) => number {
-    const columns = this.#columnsOfParts[part.index];
+  fieldsIn(section: Section): (column: number) => number {
+    const columns = this.#columnsOfSections[section.index];
     if (!columns) return (column) => column;
     const fields =
-      this.#fieldsOfParts[part.index] ?? new Map(columns.map((column, field) => [column, field]));
-    this.#fieldsOfParts[part.index] = fields;
+      this.#fieldsOfSections[section.index] ??
+      new Map(columns.map((column, field) => [column, field]));
+    this.#fieldsOfSections[section.index] = fields;
     return (column) => fields.get(column) ?? NONE;
   }
 
-  firstPartWith(column: number): Part {
-    this.#firstParts[column] ??= this.parts.find((part) => this.fieldsIn(part)(column) !== NONE);
-    return this.#firstParts[column] as Part;
+  firstSectionWith(column: number): Section {
+    this.#firstSections[column] ??= this.sections.find(
+      (section) => this.fieldsIn(section)(column) !== NONE,
+    );
+    return this.#firstSections[column] as Section;
   }
 
   isGiven(column: number): boolean {
@@ -159,9 +154,9 @@ export class Columns {
     });
     if (this.settings.columns) return plans;
     const spare = this.#kindsWhenFixed ? { ...planner.spare, refused: ~0 } : planner.spare;
-    for (const { index, format, firstUnnamed } of this.parts) {
+    for (const { index, format, firstUnnamed } of this.sections) {
       for (let field = format.width - 1; field >= firstUnnamed; field--) {
-        const column = this.#columnsOfParts[index]?.[field] ?? field;
+        const column = this.#columnsOfSections[index]?.[field] ?? field;
         if (kinds[column] !== 0 || this.settings.typesByName.has(this.names[column] as string))
           break;
         plans[column] = spare;

@@ -17,11 +17,11 @@ const OF_ZONE = KIND.ZONED | KIND.UNZONED;
 export async function describeMisfit(
   context: ReadContext,
   stream: Stream,
-  { origin: { part }, rows }: Step,
+  { origin: { section }, rows }: Step,
   columns: Columns,
   suspects: readonly number[],
 ): Promise<CsvError> {
-  const fieldOf = columns.fieldsIn(part);
+  const fieldOf = columns.fieldsIn(section);
   const planOf = (column: number): ColumnPlan => columns.plans[column] as ColumnPlan;
   const readingOf = (column: number): number => planOf(column).reading;
   using all = await tallyColumns(context, stream, rows, suspects, fieldOf, readingOf);
@@ -39,7 +39,7 @@ export async function describeMisfit(
   const cell = { row, column: fieldOf(column) };
   const { line, text } = await locateOne(context, stream, rows, cell);
   const problem = explain(columns, column, own.kindsAt(0));
-  return fieldError(part.file, line, part.format, cell.column, `${problem}: ${text}`);
+  return fieldError(section.file, line, section.format, cell.column, `${problem}: ${text}`);
 }
 
 function explain(columns: Columns, column: number, kinds: number): string {

@@ -10,10 +10,10 @@ import { type Cell, locate, locateOne, type Sighting } from "./locate.js";
 import type { ColumnPlan } from "./readings.js";
 import type { Rows } from "./rows.js";
 import { bitsOf, type Tally } from "./tally.js";
-import type { Part, Step } from "./walk.js";
+import type { Section, Step } from "./walk.js";
 
 interface Example extends Sighting {
-  readonly part: Part;
+  readonly section: Section;
 }
 
 interface Finding {
@@ -43,35 +43,43 @@ const DECORATED_NUMBER = new RegExp(
   "u",
 );
 
-const order = (a: Pick<Example, "part" | "line">, b: Example): number =>
-  a.part.index - b.part.index || a.line - b.line;
+const order = (a: Pick<Example, "section" | "line">, b: Example): number =>
+  a.section.index - b.section.index || a.line - b.line;
 
 export class Notes {
   skippedRows = 0;
   #firstSkipped: Example | undefined;
-  readonly #onTotals = new Map<Part, string>();
+  readonly #onTotals = new Map<Section, string>();
   readonly #evidence = new Map<number, Evidence>();
 
   constructor(
-    private readonly parts: readonly Part[],
+    private readonly sections: readonly Section[],
     private readonly columns: Columns,
   ) {}
 
-  addBadRows(part: Part, count: number, first: Sighting): void {
+  addBadRows(section: Section, count: number, first: Sighting): void {
     this.skippedRows += count;
-    this.#firstSkipped ??= { ...first, part };
+    this.#firstSkipped ??= { ...first, section };
   }
 
   /** A row of totals has the types of the others, so only its label gives it away. */
-  async addLastRow(context: ReadContext, part: Part, stream: Stream, rows: Rows): Promise<void> {
+  async addLastRow(
+    context: ReadContext,
+    section: Section,
+    stream: Stream,
+    rows: Rows,
+  ): Promise<void> {
     const cell = { row: rows.count - 1, column: 0 };
-    const label = part.valueAt(0, 0)?.text;
+    const label = section.valueAt(0, 0)?.text;
     if (label === undefined || /^[-+]?[\d.,/: -]+$/.test(label)) return;
     const { text } = await locateOne(context, stream, rows, cell, false);
     if (!/^"?\s*(grand )?(totals?|sum)\b:?\s*"?$/i.test(text)) return;
     const found = await locateOne(context, stream, rows, cell);
-    const note = at({ ...found, part }, "the last row seems to hold totals, and is in the table");
-    this.#onTotals.set(part, note);
+    const note = at(
+      { ...found, section },
+      "the last row seems to hold totals, and is in the table",
+    );
+    this.#onTotals.set(section, note);
   }
 
   addEarlierKinds(column: number, kinds: number): void {
@@ -82,35 +90,36 @@ export class Notes {
   async addTally(
     context: ReadContext,
     stream: Stream,
-    { origin: { part, start }, rows }: Step,
+    { origin: { section, start }, rows }: Step,
     columns: readonly number[],
     tally: Tally,
   ): Promise<void> {
-    const fieldOf = this.columns.fieldsIn(part);
+    const fieldOf = this.columns.fieldsIn(section);
     const sought: (Cell & { firsts: Evidence["firsts"]; bit: number })[] = [];
     columns.forEach((column, index) => {
       const { counts, firsts } = this.#evidenceOn(column);
       for (const bit of bitsOf(tally.kindsAt(index) & ~(KIND.UNFIT | KIND.NULL_WORD))) {
         if (bit < CLASS_COUNT) counts[bit] = (counts[bit] ?? 0) + tally.countAt(index, bit);
         const known = firsts[bit];
-        if (known && order({ part, line: start.line }, known) > 0) continue;
+        if (known && order({ section, line: start.line }, known) > 0) continue;
         sought.push({ row: tally.firstRowAt(index, bit), column: fieldOf(column), firsts, bit });
       }
     });
     if (sought.length === 0) return;
     const sightings = await locate(context, stream, rows, sought);
     for (const cell of sought) {
-      const found = { ...(sightings.get(cell) as Sighting), part };
+      const found = { ...(sightings.get(cell) as Sighting), section };
       const known = cell.firsts[cell.bit];
       if (!known || order(found, known) < 0) cell.firsts[cell.bit] = found;
     }
   }
 
-  /** Of the notes on whole files, it gives only those on `parts`. */
-  list(parts = this.parts): string[] {
+  /** Of the notes on whole files, it gives only those on `sections`. */
+  list(sections = this.sections): string[] {
     const { columns } = this;
-    const notes = parts.flatMap((part) => [...part.notes, ...this.#onMissing(part)]);
-    for (const note of parts.flatMap((part) => this.#onTotals.get(part) ?? [])) notes.push(note);
+    const notes = sections.flatMap((section) => [...section.notes, ...this.#onMissing(section)]);
+    for (const note of sections.flatMap((section) => this.#onTotals.get(section) ?? []))
+      notes.push(note);
     if (this.#firstSkipped) {
       const rows = counted(this.skippedRows, "row");
       notes.push(
@@ -127,7 +136,7 @@ export class Notes {
       if (!finding) continue;
       const name = excerpt(columns.names[column] as string);
       const note = `column "${name}" is ${plan.isText ? "text" : plan.type}: ${finding.cause}`;
-      const { file } = columns.firstPartWith(column);
+      const { file } = columns.firstSectionWith(column);
       notes.push(finding.example ? at(finding.example, note) : `${printable(file)}: ${note}`);
     }
     return notes;
@@ -139,13 +148,13 @@ export class Notes {
     return evidence;
   }
 
-  #onMissing(part: Part): string[] {
-    const { columns, parts } = this;
-    if (parts.length === 1) return [];
-    const fieldOf = columns.fieldsIn(part);
+  #onMissing(section: Section): string[] {
+    const { columns, sections } = this;
+    if (sections.length === 1) return [];
+    const fieldOf = columns.fieldsIn(section);
     const missing = columns.kept.filter((at) => fieldOf(at) === NONE && !columns.isSpare(at));
     const names = excerpt(missing.map((column) => columns.names[column]).join(", "), 200);
-    const note = `${printable(part.file)}: it lacks ${counted(missing.length, "column")}, which its rows have as null: ${names}`;
+    const note = `${printable(section.file)}: it lacks ${counted(missing.length, "column")}, which its rows have as null: ${names}`;
     return missing.length > 0 ? [note] : [];
   }
 
@@ -178,11 +187,11 @@ export class Notes {
   }
 
   #onUnits(column: number): Finding | undefined {
-    const part = this.columns.firstPartWith(column);
-    const field = this.columns.fieldsIn(part)(column);
+    const section = this.columns.firstSectionWith(column);
+    const field = this.columns.fieldsIn(section)(column);
     const values: { text: string; line: number }[] = [];
     for (let row = 0; row < ROWS_WITH_UNITS; row++) {
-      const value = part.valueAt(row, field);
+      const value = section.valueAt(row, field);
       if (!value) break;
       if (!value.text) continue;
       // Most text ends the search at once.
@@ -191,11 +200,11 @@ export class Notes {
     const decorated = values.filter(({ text }) => DECORATED_NUMBER.test(text));
     const [first] = decorated;
     if (!first || 2 * decorated.length < values.length) return undefined;
-    const example = { part, line: first.line, text: excerpt(first.text) };
+    const example = { section, line: first.line, text: excerpt(first.text) };
     return { cause: "its numbers have units or other marks", example };
   }
 }
 
-function at({ part, line, text }: Example, note: string): string {
-  return located(part.file, line, `${note}: ${text}`);
+function at({ section, line, text }: Example, note: string): string {
+  return located(section.file, line, `${note}: ${text}`);
 }

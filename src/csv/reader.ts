@@ -13,7 +13,7 @@ import { Notes } from "./notes.js";
 import type { ColumnPlan } from "./readings.js";
 import type { PlannedRead } from "./split/planned.js";
 import { type Tally, tallyColumns } from "./tally.js";
-import { type Part, type Step, type Walk, walk } from "./walk.js";
+import { type Section, type Step, type Walk, walk } from "./walk.js";
 
 export const WINDOWS_IN_FLIGHT = 3;
 
@@ -29,11 +29,11 @@ export class Reader {
 
   constructor(
     readonly context: ReadContext,
-    readonly parts: readonly Part[],
+    readonly sections: readonly Section[],
     readonly planned?: PlannedRead,
   ) {
-    this.columns = new Columns(parts, context.settings, planned?.verdicts);
-    this.notes = new Notes(parts, this.columns);
+    this.columns = new Columns(sections, context.settings, planned?.verdicts);
+    this.notes = new Notes(sections, this.columns);
   }
 
   /** Only the last pass takes notes on rows. One without a number reports no progress. */
@@ -41,11 +41,11 @@ export class Reader {
     pass?: Pass,
     more: Partial<Pick<Walk, "mostRows" | "onWindow">> = {},
   ): AsyncGenerator<Step, void> {
-    const { context, parts, notes } = this;
+    const { context, sections, notes } = this;
     const { mostRows: limit = Number.POSITIVE_INFINITY, onWindow } = more;
     const { maxRows = limit, chunkBytes } = context.settings;
     const isLast = pass && pass.index === pass.count - 1;
-    return walk(context, parts, {
+    return walk(context, sections, {
       mostRows: Math.min(limit, maxRows),
       columns: this.columns.kept.length,
       chunkBytes,
@@ -79,7 +79,7 @@ export class Reader {
   async workOn<T>(step: Step, work: (step: Step, stream: Stream) => Promise<T>): Promise<T> {
     using _rows = step.rows;
     await using stream = this.context.runtime.stream();
-    return await atLine(step.origin.part.file, step.origin.start.line, work(step, stream));
+    return await atLine(step.origin.section.file, step.origin.start.line, work(step, stream));
   }
 
   /** Converts columns by their present plans, and learns from their values. */
@@ -92,7 +92,12 @@ export class Reader {
     if (wanted.length === 0) return;
     const { context, columns } = this;
     const { plans, kinds } = columns;
-    const request = { columns: wanted, plans, kinds, fieldOf: columns.fieldsIn(step.origin.part) };
+    const request = {
+      columns: wanted,
+      plans,
+      kinds,
+      fieldOf: columns.fieldsIn(step.origin.section),
+    };
     const conversion = await convertColumns(context, stream, step.rows, request);
     using _unwanted = into ? undefined : conversion;
     into?.add(conversion);
@@ -136,7 +141,7 @@ export class Reader {
   async tally({ origin, rows }: Step, stream: Stream, wanted: readonly number[]): Promise<Tally> {
     const { context, columns } = this;
     const { reading } = columns.planner.neutral;
-    const fieldOf = columns.fieldsIn(origin.part);
+    const fieldOf = columns.fieldsIn(origin.section);
     const tally = await tallyColumns(context, stream, rows, wanted, fieldOf, () => reading);
     wanted.forEach((column, index) => void columns.learn(column, tally.kindsAt(index)));
     return tally;
@@ -145,14 +150,14 @@ export class Reader {
   #progressOf({ index, count }: Pass): Walk["onPosition"] {
     const { onProgress } = this.context.settings;
     if (!onProgress) return undefined;
-    const sizeOf = (part: Part): number => progressIn(part, 0).totalBytes;
-    const sumOf = (parts: readonly Part[]): number =>
-      parts.reduce((sum, part) => sum + sizeOf(part), 0);
+    const sizeOf = (section: Section): number => progressIn(section, 0).totalBytes;
+    const sumOf = (sections: readonly Section[]): number =>
+      sections.reduce((sum, section) => sum + sizeOf(section), 0);
     let [before, totalBytes] = [0, Number.POSITIVE_INFINITY];
-    return (part, position) => {
-      if (!Number.isFinite(totalBytes)) totalBytes = sumOf(this.parts);
-      const { doneBytes: inPart } = progressIn(part, position);
-      const done = before + inPart;
+    return (section, position) => {
+      if (!Number.isFinite(totalBytes)) totalBytes = sumOf(this.sections);
+      const { doneBytes: inSection } = progressIn(section, position);
+      const done = before + inSection;
       // A stream that was left early has no size.
       if (!Number.isFinite(done)) return;
       if (position === Number.POSITIVE_INFINITY) before = done;
@@ -162,7 +167,7 @@ export class Reader {
   }
 }
 
-function progressIn({ input, start, end }: Part, position: number): Progress {
+function progressIn({ input, start, end }: Section, position: number): Progress {
   if (end === undefined) return input.progressAt(position);
   const totalBytes = end - start.position;
   return { doneBytes: clamp(position - start.position, 0, totalBytes), totalBytes };

@@ -52,7 +52,7 @@ class Sample implements Disposable {
 /** It looks at a first step that the caller has, if that holds enough rows, and else reads its own. */
 export async function survey(reader: Reader, first?: Step): Promise<void> {
   if (reader.planned) return;
-  const { context, columns, parts } = reader;
+  const { context, columns, sections } = reader;
   const { settings } = context;
   const all = columns.names.map((_, column) => column);
   const mostRows = Math.min(FIRST_ROWS, settings.maxRows ?? FIRST_ROWS);
@@ -61,7 +61,7 @@ export async function survey(reader: Reader, first?: Step): Promise<void> {
     const steps =
       first && (first.isLast || first.rows.count >= mostRows)
         ? [{ ...first, rows: first.rows.part(0, mostRows) }]
-        : walk(context, parts, { mostRows, columns: 1 });
+        : walk(context, sections, { mostRows, columns: 1 });
     for await (const step of steps) {
       const { count } = step.rows;
       const tally = await reader.workOn(step, (_, stream) => reader.tally(step, stream, all));
@@ -72,7 +72,8 @@ export async function survey(reader: Reader, first?: Step): Promise<void> {
     if (!(error instanceof CsvError)) throw error;
   }
 
-  const mayHaveLists = !settings.decimal && parts.some(({ dialect }) => dialect.delimiter === ",");
+  const mayHaveLists =
+    !settings.decimal && sections.some(({ dialect }) => dialect.delimiter === ",");
   columns.kinds.forEach((kinds, column) => {
     const count = (kind: number): number => (kinds & kind ? sample.count(column, kind) : 0);
     const hasNoTypes = (kinds & ~(UNTYPED | KIND.NULL_WORD)) === 0;

@@ -6,7 +6,7 @@ import type { ConvertedRows } from "./converted.js";
 import type { Dialect } from "./options.js";
 import type { Reader } from "./reader.js";
 import type { ColumnPlan } from "./readings.js";
-import type { Part } from "./walk.js";
+import type { Section } from "./walk.js";
 
 /** A table, and how it was read. */
 export class CsvTable extends Table {
@@ -32,16 +32,16 @@ export class CsvTable extends Table {
 export function tableOf(
   reader: Reader,
   converted: readonly ConvertedRows[],
-  from = reader.parts,
+  from = reader.sections,
 ): CsvTable {
-  const { columns, notes, parts, context } = reader;
+  const { columns, notes, sections, context } = reader;
   const { plans, inTable } = columns;
   const batches = new PackedBatches(converted.map((rows) => rows.asBatch(inTable)));
   return new CsvTable(
     context.runtime,
     columns.schema,
     batches,
-    (parts[0] as Part).dialect,
+    (sections[0] as Section).dialect,
     inTable.map((column) => (plans[column] as ColumnPlan).reason),
     notes.list(from),
     notes.skippedRows,

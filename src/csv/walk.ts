@@ -19,14 +19,14 @@ import { staleError } from "./split/identity.js";
 const CHUNKS_AHEAD = 4;
 
 /** One of a read's files, or the range of it that is read. */
-export interface Part extends Layout {
+export interface Section extends Layout {
   readonly index: number;
   readonly input: TextInput;
 }
 
 /** Where some rows are, which is enough to read them again. */
 export interface Origin extends TextRange {
-  readonly part: Part;
+  readonly section: Section;
   readonly firstRow: number;
   readonly numRows: number;
 }
@@ -44,97 +44,106 @@ export interface Walk {
   /** How many columns will be made of the rows. */
   readonly columns: number;
   readonly chunkBytes?: number;
-  /** The position is Infinity once the part is finished. */
-  readonly onPosition?: (part: Part, position: number) => void;
+  /** The position is Infinity once the section is finished. */
+  readonly onPosition?: (section: Section, position: number) => void;
   /** How many rows a plan says there are. */
   readonly plannedRows?: number;
-  readonly onWindow?: (part: Part, stream: Stream, scanned: Scanned, rows: number) => Promise<void>;
-  readonly onBadRows?: (part: Part, count: number, first: Sighting) => void;
-  readonly onLastRow?: (part: Part, stream: Stream, rows: Rows) => Promise<void>;
+  readonly onWindow?: (
+    section: Section,
+    stream: Stream,
+    scanned: Scanned,
+    rows: number,
+  ) => Promise<void>;
+  readonly onBadRows?: (section: Section, count: number, first: Sighting) => void;
+  readonly onLastRow?: (section: Section, stream: Stream, rows: Rows) => Promise<void>;
 }
 
 /** A fault is thrown after the rows before it, and so in file order. */
 export async function* walk(
   context: ReadContext,
-  parts: readonly Part[],
+  sections: readonly Section[],
   plan: Walk,
 ): AsyncGenerator<Step, void> {
   let count = 0;
-  for (const part of parts) {
+  for (const section of sections) {
     if (count < plan.mostRows) {
-      await using open = await part.input.open(context.signal);
+      await using open = await section.input.open(context.signal);
       try {
-        count += yield* walkPart(
+        count += yield* walkSection(
           context,
-          part,
+          section,
           open.source,
           { ...plan, mostRows: plan.mostRows - count },
-          part === parts.at(-1),
+          section === sections.at(-1),
         );
       } finally {
         // A file that is being written to can look faulty, and then that is the thing to report.
         await open.source.checkUnchanged();
       }
     }
-    plan.onPosition?.(part, Number.POSITIVE_INFINITY);
+    plan.onPosition?.(section, Number.POSITIVE_INFINITY);
   }
   if (plan.plannedRows !== undefined && count !== Math.min(plan.plannedRows, plan.mostRows)) {
-    throw staleError((parts[0] as Part).file, "the part has another number of rows");
+    throw staleError((sections[0] as Section).file, "the part has another number of rows");
   }
 }
 
 /** Returns the number of rows. */
-async function* walkPart(
+async function* walkSection(
   context: ReadContext,
-  part: Part,
+  section: Section,
   source: ByteSource,
   plan: Walk,
-  isLastPart: boolean,
+  isLastSection: boolean,
 ): AsyncGenerator<Step, number> {
   const { runtime } = context;
   const memoryLimit = runtime.pools.device.pool.settings.limitBytes;
   const batchRows = mostBatchRows(plan.columns, memoryLimit);
-  const chunks = chunksFor(context, part, source, plan);
-  const range = { start: part.start, end: part.end ?? source.size, ...chunks };
+  const chunks = chunksFor(context, section, source, plan);
+  const range = { start: section.start, end: section.end ?? source.size, ...chunks };
   // Everything else waits for the scans, which can only run one after another.
   await using stream = runtime.stream("urgent");
-  await using scanner = new Scanner(context, source, part.format, range);
+  await using scanner = new Scanner(context, source, section.format, range);
   using latest = new Scope();
   let lastRows: Rows | undefined;
   let count = 0;
   while (!scanner.isDone && count < plan.mostRows) {
-    const at = <T>(work: Promise<T>): Promise<T> => atLine(part.file, scanner.place.line, work);
+    const at = <T>(work: Promise<T>): Promise<T> => atLine(section.file, scanner.place.line, work);
     using scanned = await at(scanner.next(stream));
     const chosen = await at(chooseRows(context, stream, scanned, plan.mostRows - count));
     using rows = chosen.rows;
     if (chosen.badRows > 0 && plan.onBadRows) {
       const first = await at(sightRecord(context, stream, scanned, chosen.firstBadRecord));
-      plan.onBadRows(part, chosen.badRows, first);
+      plan.onBadRows(section, chosen.badRows, first);
     }
     const { start, end, fault } = scanned;
     for (let firstRow = 0; firstRow < rows.count; firstRow += batchRows) {
       const some = rows.part(firstRow, batchRows);
-      const origin = { part, start, end, firstRow, numRows: some.count };
-      const isLast = isLastPart && scanner.isDone && firstRow + batchRows >= rows.count;
+      const origin = { section, start, end, firstRow, numRows: some.count };
+      const isLast = isLastSection && scanner.isDone && firstRow + batchRows >= rows.count;
       yield { origin, rows: some, isLast };
     }
-    if (plan.onWindow && !fault) await at(plan.onWindow(part, stream, scanned, rows.count));
+    if (plan.onWindow && !fault) await at(plan.onWindow(section, stream, scanned, rows.count));
     if (rows.count > 0 && plan.onLastRow) {
       latest[Symbol.dispose]();
       lastRows = latest.use(rows.part(0, rows.count));
     }
     count += rows.count;
     if (fault && count < plan.mostRows) throw fault;
-    if (!scanner.isDone) plan.onPosition?.(part, end);
+    if (!scanner.isDone) plan.onPosition?.(section, end);
   }
   if (lastRows)
-    await atLine(part.file, lastRows.scanned.start.line, plan.onLastRow?.(part, stream, lastRows));
+    await atLine(
+      section.file,
+      lastRows.scanned.start.line,
+      plan.onLastRow?.(section, stream, lastRows),
+    );
   return count;
 }
 
 function chunksFor(
   { runtime }: ReadContext,
-  { rowBytes, format }: Part,
+  { rowBytes, format }: Section,
   source: ByteSource,
   { mostRows, chunkBytes: given }: Walk,
 ): { chunkBytes: number; chunksAhead: number } {
@@ -166,13 +175,13 @@ async function sightRecord(
 export async function rowsAgain(
   context: ReadContext,
   source: ByteSource,
-  { part, start, end, firstRow, numRows }: Origin,
+  { section, start, end, firstRow, numRows }: Origin,
 ): Promise<Rows> {
   const range = { start, end, chunkBytes: end - start.position, chunksAhead: 0 };
   await using stream = context.runtime.stream();
-  await using scanner = new Scanner(context, source, part.format, range);
+  await using scanner = new Scanner(context, source, section.format, range);
   using scanned = await scanner.next(stream);
   using rows = (await chooseRows(context, stream, scanned, firstRow + numRows)).rows;
-  if (rows.count < firstRow + numRows) throw changedError(part.file);
+  if (rows.count < firstRow + numRows) throw changedError(section.file);
   return rows.part(firstRow, numRows);
 }

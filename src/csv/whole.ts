@@ -12,7 +12,7 @@ import { type Reader, WINDOWS_IN_FLIGHT } from "./reader.js";
 import type { ColumnPlan } from "./readings.js";
 import { survey } from "./survey.js";
 import { type CsvTable, tableOf } from "./table.js";
-import { type Origin, type Part, rowsAgain, type Step } from "./walk.js";
+import { type Origin, rowsAgain, type Section, type Step } from "./walk.js";
 
 interface Batch {
   readonly origin: Origin;
@@ -36,7 +36,7 @@ export async function readWhole(reader: Reader): Promise<CsvTable> {
   await mend(reader, stale());
   // Only a source that changed between the two passes can have shown new kinds in the second.
   const [changed] = stale();
-  if (changed) throw changedError(changed.origin.part.file);
+  if (changed) throw changedError(changed.origin.section.file);
   reader.context.signal.throwIfAborted();
   scope.move();
   return tableOf(
@@ -80,15 +80,15 @@ async function settle(reader: Reader, batch: Batch, step: Step, stream: Stream):
 
 async function mend(reader: Reader, stale: readonly Batch[]): Promise<void> {
   const { context } = reader;
-  const byPart = new Map<Part, Batch[]>(stale.map(({ origin }) => [origin.part, []]));
-  for (const batch of stale) byPart.get(batch.origin.part)?.push(batch);
-  for (const [part, batches] of byPart) {
-    await using open = await part.input.open(context.signal);
+  const bySection = new Map<Section, Batch[]>(stale.map(({ origin }) => [origin.section, []]));
+  for (const batch of stale) bySection.get(batch.origin.section)?.push(batch);
+  for (const [section, batches] of bySection) {
+    await using open = await section.input.open(context.signal);
     await using mending = new TaskWindow(WINDOWS_IN_FLIGHT);
     const mendOne = async (batch: Batch): Promise<void> => {
       const { origin } = batch;
       const rows = await atLine(
-        part.file,
+        section.file,
         origin.start.line,
         rowsAgain(context, open.source, origin),
       );

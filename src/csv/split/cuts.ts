@@ -8,17 +8,11 @@ import type { Place } from "../detect/records.js";
 import { chooseRows } from "../rows.js";
 import { scanWindow } from "../scan.js";
 import type { Scanned } from "../scanner.js";
-import type { Part } from "../walk.js";
-import type { PlanFile, PlanPart } from "./format.js";
+import type { Section } from "../walk.js";
+import { basesOf, type PlanFile, type PlanPart } from "./format.js";
 
 interface Cut extends Place {
   readonly rowsBefore: number;
-}
-
-/** Where each file starts if they lie end to end, and then where the last one ends. */
-export function basesOf(files: readonly PlanFile[]): number[] {
-  let base = 0;
-  return [0, ...files.map(({ size }) => (base += size))];
 }
 
 export class Cutter {
@@ -43,7 +37,7 @@ export class Cutter {
   }
 
   /** Takes every window, in order. */
-  async add({ index }: Part, stream: Stream, scanned: Scanned, rows: number): Promise<void> {
+  async add({ index }: Section, stream: Stream, scanned: Scanned, rows: number): Promise<void> {
     const { isSplittable, size } = this.files[index] as PlanFile;
     const base = this.#bases[index] as number;
     let cut = { ...scanned.start, rowsBefore: this.numRows };

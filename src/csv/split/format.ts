@@ -75,6 +75,12 @@ export interface CsvPlan {
   readonly notes: readonly string[];
 }
 
+/** Where each file starts if they lie end to end, and then where the last one ends. */
+export function basesOf(files: readonly PlanFile[]): number[] {
+  let base = 0;
+  return [0, ...files.map(({ size }) => (base += size))];
+}
+
 /** Kernels trust what a plan says, and it may have been edited or cut short. */
 export function checkPlan(plan: CsvPlan): CsvPlan {
   if (typeof plan?.version !== "number") {

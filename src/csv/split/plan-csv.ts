@@ -7,7 +7,7 @@ import { CSV_OPTIONS, type CsvOptions, type Settings } from "../options.js";
 import type { Reader } from "../reader.js";
 import type { ColumnPlan } from "../readings.js";
 import { survey } from "../survey.js";
-import type { Part } from "../walk.js";
+import type { Section } from "../walk.js";
 import { Cutter } from "./cuts.js";
 import {
   type ColumnReading,
@@ -45,14 +45,14 @@ export async function planCsv(input: CsvInput, options: PlanOptions): Promise<Cs
 async function planRows(reader: Reader, count: number): Promise<CsvPlan> {
   const { context, columns, notes } = reader;
   const files: FullFile[] = [];
-  for (const part of reader.parts) files.push(await describeFile(part, context.signal));
+  for (const section of reader.sections) files.push(await describeFile(section, context.signal));
 
   await survey(reader);
   const cutter = new Cutter(context, files, count);
   const steps = reader.steps({ index: 0, count: 1 }, { onWindow: cutter.add.bind(cutter) });
   await reader.forEach(steps, (step, stream) => reader.examine(step, stream, true));
 
-  const { dialect } = reader.parts[0] as Part;
+  const { dialect } = reader.sections[0] as Section;
   const { schema } = columns;
   const allNames = schema.map(({ name }) => name);
   return {
@@ -73,9 +73,13 @@ async function planRows(reader: Reader, count: number): Promise<CsvPlan> {
   };
 }
 
-async function describeFile(part: Part, signal: AbortSignal): Promise<FullFile> {
-  const { file, input, start, dialect, format } = part;
-  if (input.spool) throw new UsageError(`${printable(file)}: a stream cannot be split`);
+export function unsplittableError(stream: string): UsageError {
+  return new UsageError(`${printable(stream)}: a stream cannot be split`);
+}
+
+async function describeFile(section: Section, signal: AbortSignal): Promise<FullFile> {
+  const { file, input, start, dialect, format } = section;
+  if (input.spool) throw unsplittableError(file);
   await using open = await input.open(signal);
   return {
     path: file,

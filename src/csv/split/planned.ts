@@ -3,13 +3,13 @@ import { requireInteger, UsageError } from "../../base/errors.js";
 import { counted } from "../../base/text.js";
 import type { OpenText } from "../../io/text-input.js";
 import { CALL_OPTIONS } from "../../memory/calls.js";
-import { noColumnError } from "../../table/types.js";
+import type { Field } from "../../table/types.js";
 import type { Layout } from "../layout.js";
 import { type CsvOptions, checkOptions, type Settings } from "../options.js";
+import { positionFinder, positionsOf } from "../positions.js";
 import type { Settled } from "../readings.js";
 import { formatOf } from "../scan.js";
-import { basesOf } from "./cuts.js";
-import { type CsvPlan, checkPlan, type PlanFile, type PlanPart } from "./format.js";
+import { basesOf, type CsvPlan, checkPlan, type PlanFile, type PlanPart } from "./format.js";
 import { requireUnchanged } from "./identity.js";
 
 /** The plan has settled all the others. */
@@ -92,21 +92,14 @@ export class PlannedRead {
 
 function verdictsOf(plan: CsvPlan, columns: Settings["columns"]): Map<string, Settled> {
   const names = plan.schema.map(({ name }) => name);
-  const all = new Map(
-    plan.schema.map(({ name, type }, at) => {
+  const kept = columns ? positionsOf(columns, positionFinder(names)) : [...names.keys()];
+  return new Map(
+    kept.map((at) => {
+      const { name, type } = plan.schema[at] as Field;
       const { reason = "", isGiven, hasDecimalComma, isMonthFirst } = plan.readings[at] ?? {};
       return [name, { type, reason, isGiven, hasDecimalComma, isMonthFirst }];
     }),
   );
-  if (!columns) return all;
-  const chosen = new Map<string, Settled>();
-  for (const key of columns) {
-    const name = typeof key === "number" ? (names[key] as string) : key;
-    if (!all.has(name)) throw noColumnError(key, names);
-    if (chosen.has(name)) throw new UsageError("columns has a column both by name and by position");
-    chosen.set(name, all.get(name) as Settled);
-  }
-  return chosen;
 }
 
 /** An empty part gets an empty piece, so that it too refuses a file that has changed. */
