@@ -1,3 +1,4 @@
+import { execFileSync, spawn } from "node:child_process";
 import { appendFileSync, existsSync, readFileSync, writeFileSync } from "node:fs";
 import { tableFromIPC } from "apache-arrow";
 import { expect, test } from "vitest";
@@ -61,6 +62,16 @@ test("wrong calls, damaged plans and changed files write nothing", () => {
   expectRefusal(first, 1, /data\.csv\.json: it is not JSON/);
   writeFileSync(planPath, stdout.replace('"int64"', '"int65"'));
   expectRefusal(first, 1, /data\.csv\.json: the plan is damaged: column "a": unknown type/);
+});
+
+test("a pipe is not planned, however short", () => {
+  const fifo = `${scratchFile("")}.pipe`;
+  execFileSync("mkfifo", [fifo]);
+  spawn("cp", [scratchFile("a\n1\n"), fifo]);
+  expect(run(["plan", fifo, "--parts", "2"])).toMatchObject({
+    status: 2,
+    stderr: expect.stringMatching(/\.pipe: a stream cannot be split/),
+  });
 });
 
 test.each([

@@ -1,5 +1,6 @@
 """read_csv and read_ranges, on the device that COLFEED_DEVICE names."""
 
+import io
 import os
 import signal
 import subprocess
@@ -105,6 +106,34 @@ def test_options_lists_notes_and_relative_paths(write, tmp_path, monkeypatch):
     assert "one.csv: line 3: skipped 1 row" in table.notes[0]
 
 
+def test_options_are_taken_as_python_writes_them(write):
+    path = os.fsencode(write('a,b\n"1,x\n2,y\n'))
+    table = read_csv(path, columns=None, quote=None, max_rows=np.int64(1), null_values={"x"})
+    assert (on_host(table["a"].values).tobytes(), table["b"].null_count) == (b'"1', 1)
+
+
+def test_a_memory_limit_holds(write):
+    path, ranges = write(b"." * 2**20, "data.bin"), [(0, 2**20)] * 40
+    with pytest.raises(colfeed.ColfeedError, match="limit"):
+        colfeed.read_ranges(path, ranges, device=DEVICE, memory_limit=32 << 20)
+    assert len(read_ranges(path, ranges).buffer) == 40 << 20
+
+
+def test_results_hold_no_descriptors(write):
+    path = write("a\n1\n")
+    read_csv(path)
+    before = len(os.listdir("/proc/self/fd"))
+    tables = [read_csv(path) for _ in range(20)]
+    assert len(os.listdir("/proc/self/fd")) <= before
+    assert sum(on_host(table["a"].values).item() for table in tables) == 20
+
+
+def test_a_command_of_another_release_is_refused(write, monkeypatch):
+    monkeypatch.setattr(colfeed.server, "CALL_VERSION", 0)
+    with pytest.raises(colfeed.ColfeedError, match="of different releases"):
+        read_csv(write("a\n1\n"))
+
+
 def test_a_header_alone_has_empty_columns(write):
     column = read_csv(write("a,b\n"))["a"]
     assert (on_host(column.values).tolist(), on_host(column.offsets).tolist()) == ([], [0])
@@ -131,6 +160,9 @@ def test_ranges_come_in_their_order(write):
         (lambda path: read_csv(path), "CsvError", "line 3: the row has 1 field"),
         (lambda path: read_csv(f"{path}x"), "FileError", "no such file"),
         (lambda path: read_csv(path, sep=";"), "UsageError", 'unknown option "sep"'),
+        (lambda path: read_csv(path, names=object()), "UsageError", "cannot take"),
+        (lambda path: read_csv(io.StringIO("a")), "UsageError", "not an open file"),
+        (lambda path: read_csv(b"\xff.csv"), "UsageError", "only paths that are UTF-8"),
         (lambda path: read_ranges(path, [(0, 1), (9, 99)]), "FileError", "range 1"),
         (lambda path: read_ranges(path, [(-1, 1)]), "UsageError", "range 0: offset"),
         (lambda path: read_ranges(path, [(0.5, 1)]), "UsageError", "pairs of whole numbers"),
@@ -204,6 +236,21 @@ colfeed.read_csv(sys.argv[2], device=DEVICE)"""
         python.send_signal(ending)
         assert python.wait() == -ending
     wait_until(lambda: has_ended(pid))
+
+
+def test_a_forked_process_does_not_keep_colfeed_alive(write):
+    body = """colfeed.read_csv(sys.argv[1], device=DEVICE)
+if child := os.fork():
+    print(server_on(DEVICE).process.pid, child)
+time.sleep(600)"""
+    with script(body, write("a\n1\n")) as python:
+        pid, child = map(int, python.stdout.readline().split())
+        try:
+            python.kill()
+            wait_until(lambda: has_ended(pid))
+            assert not has_ended(child)
+        finally:
+            os.kill(child, signal.SIGKILL)
 
 
 def test_ctrl_c_stops_one_call_only(write, stalled):

@@ -104,7 +104,8 @@ def test_a_folder_is_one_table(spark, write, tmp_path):
         write(gzip.compress(b"km;id;note\n4;3;x\n"), "trips/b.csv.gz"),
         write("id,km\n4,0.5\n", "trips/c $(touch x); 'd'.csv"),
     ]
-    for name, contents in {"_SUCCESS": "?", ".a.crc": "?", "empty.csv": ""}.items():
+    empty = {"empty.csv": "", "blank.csv": "\ufeff\r\n", "empty.csv.gz": gzip.compress(b"")}
+    for name, contents in {"_SUCCESS": "?", ".a.crc": "?", **empty}.items():
         write(contents, f"trips/{name}")
     expected = converted(*files)
     assert expected["km"].to_pylist() == [2, 3, 4, 0.5]
@@ -116,6 +117,25 @@ def test_a_folder_is_one_table(spark, write, tmp_path):
     with pytest.raises(Exception, match="year=2024 is a folder: set recursiveFileLookup"):
         load(spark, tmp_path / "trips")
     assert load(spark, tmp_path / "trips", recursiveFileLookup=True).count() == 5
+
+
+def test_globs_choose_each_file_once(spark, write, tmp_path):
+    for number, name in enumerate(["a.csv", "b.csv", "c.txt", "x/y/d.csv"]):
+        write(f"n\n{number}\n", name)
+    assert load(spark, f"{tmp_path}/{{a,c,a}}.*").collect() == [(0,), (2,)]
+    frame = load(spark, tmp_path, recursiveFileLookup=True, pathGlobFilter="*.csv")
+    assert frame.collect() == [(0,), (1,), (3,)]
+    with pytest.raises(Exception, match="use recursiveFileLookup and pathGlobFilter"):
+        load(spark, f"{tmp_path}/**/*.csv")
+
+
+def test_sql_makes_a_view(spark, write):
+    path = write("a,b\n1,x\n")
+    source = f"made USING colfeed OPTIONS (path '{path}', escape '')"
+    with pytest.raises(Exception, match="use CREATE TEMP VIEW"):
+        spark.sql(f"CREATE TABLE {source}")
+    spark.sql(f"CREATE TEMP VIEW {source}")
+    assert spark.sql("SELECT b, a FROM made").collect() == [("x", 1)]
 
 
 def test_options_reach_colfeed_as_text(spark, write, tmp_path):
@@ -152,7 +172,25 @@ def test_every_type_keeps_its_values(spark, write):
 def test_a_given_schema_is_matched_by_name_or_without_a_header_by_position(spark, write):
     reader = spark.read.format("colfeed").schema("zip string, id int")
     assert reader.load(str(write("id,km,zip\n1,2,10115\n"))).collect() == [("10115", 1)]
-    assert reader.option("header", False).load(str(write("7,8\n"))).collect() == [("7", 8)]
+    with pytest.raises(Exception, match="Without one, set header=False"):
+        reader.load(str(write("7,8\n"))).collect()
+    assert reader.option("header", False).load(str(write("7,8,9\n"))).collect() == [("7", 8)]
+
+
+def test_a_field_that_was_renamed_is_found_by_its_new_name(spark, write):
+    frame = load(spark, write("id,ID,x,X\n1,2,3,4\n")).withColumnsRenamed({"id": "k", "X_2": "m"})
+    reader = spark.read.format("colfeed").schema(frame.schema)
+    assert reader.load(str(write("id,ID,x,X,k,m\n1,2,3,4,5,6\n"))).collect() == [(5, 2, 3, 6)]
+
+
+def test_a_time_without_a_zone_is_in_utc_only_if_that_is_said(spark, write):
+    def seconds(text, **options):
+        reader = spark.read.format("colfeed").schema("t timestamp").options(**options)
+        return reader.load(str(write(f"t\n{text}\n"))).selectExpr("unix_seconds(t)").head()[0]
+
+    assert seconds("1970-01-01 03:00+02") == seconds("1970-01-01 01:00", timeZone="UTC") == 3600
+    with pytest.raises(Exception, match="Set timeZone=UTC, or read it as timestamp_ntz"):
+        seconds("1970-01-01 01:00")
 
 
 def test_names_that_differ_only_in_case_stay_apart(spark, write):
@@ -172,6 +210,8 @@ def test_a_header_alone_is_an_empty_frame(spark, write):
         ({}, "data.csv: line 3: the row has 1 field, but the table has 2 columns"),
         ({"delimeter": ";"}, "unknown option 'delimeter'"),
         ({"header": "yes"}, "the option header must be true or false"),
+        ({"timeZone": "Europe/Oslo"}, "timeZone can only be UTC"),
+        ({"inferSchema": False, "types": "a=int8"}, "give types or inferSchema=False"),
         ({"parts": "many"}, "It must be a whole number"),
     ],
 )

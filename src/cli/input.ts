@@ -8,7 +8,7 @@ import { CsvBatches } from "../csv/batches.js";
 import { type CsvOptions, checkOptions } from "../csv/options.js";
 import { readCsv } from "../csv/read.js";
 import { type CsvPlan, checkPlan } from "../csv/split/format.js";
-import { planCsv } from "../csv/split/plan-csv.js";
+import { planCsv, unsplittableError } from "../csv/split/plan-csv.js";
 import type { CsvTable } from "../csv/table.js";
 import type { DeviceName } from "../device/select.js";
 import type { Device } from "../memory/device.js";
@@ -70,12 +70,8 @@ export class TableInput {
     private readonly files: readonly InputFile[],
     private readonly options: CsvOptions,
   ) {
-    const arrow = files.find(({ front }) => formatOf(front));
     const misuse = files.length > 1 ? "a list of files" : firstFlagOf(options);
-    if (!arrow || !misuse) return;
-    throw new UsageError(
-      `${misuse} is for CSV, and ${printable(arrow.name)} is ${formatOf(arrow.front)}`,
-    );
+    if (misuse) this.#requireCsv(misuse);
   }
 
   get isArrow(): boolean {
@@ -95,13 +91,19 @@ export class TableInput {
   }
 
   plan(parts: number, more: CsvOptions): Promise<CsvPlan> {
-    const [arrow] = this.files.filter(({ front }) => formatOf(front));
-    if (arrow)
-      throw new UsageError(
-        `plan is for CSV, and ${printable(arrow.name)} is ${formatOf(arrow.front)}`,
-      );
+    this.#requireCsv("plan");
+    const stream = this.files.find(({ input }) => typeof input !== "string");
+    if (stream) throw unsplittableError(stream.name);
     const [inputs, options] = this.#csv(more);
     return planCsv(inputs, { ...options, parts });
+  }
+
+  #requireCsv(forWhat: string): void {
+    const arrow = this.files.find(({ front }) => formatOf(front));
+    if (!arrow) return;
+    throw new UsageError(
+      `${forWhat} is for CSV, and ${printable(arrow.name)} is ${formatOf(arrow.front)}`,
+    );
   }
 
   #csv(more: CsvOptions): [InputFile["input"][], CsvOptions] {

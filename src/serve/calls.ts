@@ -2,6 +2,7 @@
 import { constants } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { Socket } from "node:net";
+import { UsageError } from "../base/errors.js";
 import { readCsvBatches } from "../csv/batches.js";
 import type { CsvOptions } from "../csv/options.js";
 import { readCsv } from "../csv/read.js";
@@ -30,7 +31,10 @@ interface StreamCall extends Omit<CsvCall, "call"> {
   readonly pipe: string;
 }
 
-export type Call = CsvCall | RangesCall | StreamCall;
+export type Call = { readonly version: number } & (CsvCall | RangesCall | StreamCall);
+
+/** The two packages are installed apart, so either may be the older. */
+const CALL_VERSION = 1;
 
 interface Result {
   readonly share?: Share;
@@ -39,6 +43,9 @@ interface Result {
 }
 
 export function perform(device: Device, call: Call, signal: AbortSignal): Promise<Result> {
+  if (call.version !== CALL_VERSION) {
+    throw new UsageError("the Python package and the colfeed command are of different releases");
+  }
   switch (call.call) {
     case "readCsv":
       return shareCsv(device, call, signal);

@@ -1,7 +1,6 @@
 """Shared memory as arrays. It stays open for as long as an array, or a tensor of one, exists."""
 
 import math
-import mmap
 import os
 import weakref
 from collections.abc import Callable, Mapping
@@ -11,8 +10,8 @@ from typing import Any, NoReturn, TypeAlias
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from colfeed import cuda
-from colfeed.command import ColfeedError
+from colfeed import cpu, cuda
+from colfeed.command import ColfeedError, wrong_call
 
 Json: TypeAlias = Mapping[str, Any]
 
@@ -20,28 +19,33 @@ SHARE_VERSION = 1
 
 
 @dataclass(frozen=True)
-class DeviceArray:
-    """An array on a GPU, for `torch.as_tensor` or `cupy.asarray`."""
-
+class _SharedArray:
     shape: tuple[int, ...]
     dtype: np.dtype[Any]
     address: int
     memory: "Memory" = field(repr=False)
+
+    def _interface(self, address: int) -> dict[str, Any]:
+        layout = {"shape": self.shape, "typestr": self.dtype.str, "strides": None}
+        return {"version": 3, "data": (address, False), **layout}
+
+
+class DeviceArray(_SharedArray):
+    """An array on a GPU, for `torch.as_tensor` or `cupy.asarray`."""
 
     def __len__(self) -> int:
         return self.shape[0]
 
     @property
     def __cuda_array_interface__(self) -> dict[str, Any]:
-        return {
-            "version": 3,
-            "shape": self.shape,
-            "typestr": self.dtype.str,
-            "data": (self.address if math.prod(self.shape) else 0, False),
-            "strides": None,
-            # The bytes were complete before they were described.
-            "stream": None,
-        }
+        # There is no stream to wait for: the bytes were complete before they were described.
+        return {**self._interface(self.address if len(self) else 0), "stream": None}
+
+
+class _HostArray(_SharedArray):
+    @property
+    def __array_interface__(self) -> dict[str, Any]:
+        return self._interface(self.address)
 
 
 Array: TypeAlias = DeviceArray | NDArray[Any]
@@ -53,14 +57,12 @@ class Memory:
     def __init__(self, description: Json, release: Callable[[], None] | None = None) -> None:
         if (version := description.get("version")) != SHARE_VERSION:
             problem = f"the share has version {version}, and this package reads {SHARE_VERSION}"
-            raise ColfeedError(problem, "UsageError")
+            raise wrong_call(problem)
         handle = description["memory"]
         self._size: int = handle["byteLength"]
-        self._mapped = _map_file(handle) if handle["kind"] == "cpu" else None
-        self._address = 0 if self._mapped else _open_on_gpu(handle)
-        # NumPy's arrays refer to the mapping, and not to this object.
-        owner = self._mapped or self
-        closing = weakref.finalize(owner, _close, os.getpid(), handle, self._address, release)
+        self._is_on_gpu = handle["kind"] == "cuda"
+        self._address = _open(handle)
+        closing = weakref.finalize(self, _close, os.getpid(), handle, self._address, release)
         closing.atexit = False  # type: ignore[misc]
 
     def __reduce__(self) -> NoReturn:
@@ -70,43 +72,32 @@ class Memory:
         """`row` is the shape of each element."""
         offset, size, dtype = place["offset"], place["byteLength"], np.dtype(dtype)
         if not 0 <= offset <= offset + size <= self._size:
-            raise ColfeedError("the share's description points outside its memory", "UsageError")
+            raise wrong_call("the share's description points outside its memory")
         shape = (size // (dtype.itemsize * math.prod(row)), *row)
-        if self._mapped:
-            return np.frombuffer(self._mapped, dtype, math.prod(shape), offset).reshape(shape)
-        return DeviceArray(shape, dtype, self._address + offset, self)
+        if self._is_on_gpu:
+            return DeviceArray(shape, dtype, self._address + offset, self)
+        return np.asarray(_HostArray(shape, dtype, self._address + offset, self))
 
 
-def _gone(cause: object) -> ColfeedError:
-    return ColfeedError(
-        f"cannot open the share; was it released, or has its process ended? {cause}"
-    )
-
-
-def _map_file(handle: Json) -> mmap.mmap:
+def _open(handle: Json) -> int:
+    if handle["kind"] == "cuda":
+        # Outside the try, since this failure has another cause.
+        cuda.context_of(handle["gpu"])
     try:
-        # It is looked at before it is opened, since opening some other file could have effects.
-        if str(os.stat(handle["path"]).st_ino) != handle["inode"]:
-            raise _gone(f"{handle['path']} is another file")
-        with open(handle["path"], "r+b", buffering=0) as file:
-            return mmap.mmap(file.fileno(), handle["byteLength"])
-    except OSError as cause:
-        raise _gone(cause) from cause
-
-
-def _open_on_gpu(handle: Json) -> int:
-    cuda.context_of(handle["gpu"])
-    try:
-        return cuda.open_memory(handle["gpu"], handle["handle"])
+        if handle["kind"] == "cuda":
+            return cuda.open_memory(handle["gpu"], handle["handle"])
+        return cpu.open_memory(handle["path"], handle["inode"], handle["byteLength"])
     except ColfeedError as cause:
-        raise _gone(cause) from cause
+        problem = "cannot open the share; was it released, or has its process ended?"
+        raise ColfeedError(f"{problem} {cause}") from cause
 
 
 def _close(pid: int, handle: Json, address: int, release: Callable[[], None] | None) -> None:
-    # A forked process has a copy of the arrays, and no claim on their memory.
-    if os.getpid() != pid:
-        return
-    if address:
+    # A forked process has its own mappings, but no CUDA context and no claim on the result.
+    is_owner = os.getpid() == pid
+    if handle["kind"] == "cpu":
+        cpu.close_memory(address, handle["byteLength"])
+    elif is_owner:
         cuda.close_memory(handle["gpu"], address)
-    if release:
+    if is_owner and release:
         release()

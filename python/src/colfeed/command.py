@@ -7,6 +7,8 @@ import subprocess
 from collections.abc import Sequence
 from typing import IO, Any
 
+EXIT_WRONG_CALL = 2
+
 
 class ColfeedError(Exception):
     """`kind` is the name of colfeed's own error, such as "CsvError", if there is one."""
@@ -14,6 +16,19 @@ class ColfeedError(Exception):
     def __init__(self, message: str, kind: str = "ColfeedError") -> None:
         super().__init__(message)
         self.kind = kind
+
+
+def wrong_call(problem: str) -> ColfeedError:
+    return ColfeedError(problem, "UsageError")
+
+
+def path_text(path: str | bytes | os.PathLike[Any]) -> str:
+    """Absolute, as colfeed does not follow this process's folder. It keeps `link/..` as it is."""
+    text = os.path.join(os.getcwd(), os.fsdecode(path))
+    try:
+        return os.fsencode(text).decode()
+    except UnicodeError as cause:
+        raise wrong_call(f"{text!r}: colfeed opens only paths that are UTF-8") from cause
 
 
 def start(arguments: Sequence[str], **options: Any) -> "subprocess.Popen[bytes]":
@@ -42,4 +57,6 @@ def failure(status: int, said: bytes) -> ColfeedError:
     if status < 0:
         ending = f"colfeed was ended by signal {-status} ({signal.strsignal(-status)})"
         return ColfeedError(f"{ending}\n{message}".strip())
+    if status == EXIT_WRONG_CALL:
+        return wrong_call(message)
     return ColfeedError(message or f"colfeed ended with status {status}")

@@ -1,5 +1,6 @@
 """Reads files in a colfeed process, and opens the results in this one."""
 
+import io
 import os
 import re
 import struct
@@ -14,24 +15,38 @@ from numpy.typing import NDArray
 
 from colfeed import cuda
 from colfeed.arrays import Array, Json, Memory
-from colfeed.command import ColfeedError
+from colfeed.command import path_text, wrong_call
 from colfeed.server import Server, path_of, server_for
 from colfeed.tables import Table
 
-Path: TypeAlias = str | os.PathLike[str]
+Path: TypeAlias = str | bytes | os.PathLike[Any]
 
 PAIR = struct.Struct("qq")
+# For any other option, None is its default.
+TURNED_OFF_BY_NONE = ("quote", "thousands")
 
 
-def read_csv(path: Path | Iterable[Path], *, device: str = "auto", **options: Any) -> Table:
+def read_csv(
+    path: Path | Iterable[Path],
+    *,
+    device: str = "auto",
+    memory_limit: int | None = None,
+    **options: Any,
+) -> Table:
     """Reads a file, or several as one table. The options are `readCsv`'s, in snake case."""
-    paths = [path] if isinstance(path, str | os.PathLike) else path
+    if isinstance(path, io.IOBase):
+        raise wrong_call("read_csv takes a path, and not an open file")
+    paths = [path] if isinstance(path, str | bytes | os.PathLike) else path
     request = {
         "call": "readCsv",
-        "paths": [_absolute(each) for each in paths],
-        "options": {_camel_case(name): value for name, value in options.items()},
+        "paths": [path_text(each) for each in paths],
+        "options": {
+            _camel_case(name): value
+            for name, value in options.items()
+            if value is not None or name in TURNED_OFF_BY_NONE
+        },
     }
-    reply, memory = _share(device, request)
+    reply, memory = _share(server_on(device, memory_limit), request)
     return Table(reply["share"], memory, reply["notes"], reply["skippedRows"])
 
 
@@ -44,29 +59,33 @@ class Ranges:
 
 
 def read_ranges(
-    path: Path, ranges: Iterable[Sequence[int]] | NDArray[np.integer[Any]], *, device: str = "auto"
+    path: Path,
+    ranges: Iterable[Sequence[int]] | NDArray[np.integer[Any]],
+    *,
+    device: str = "auto",
+    memory_limit: int | None = None,
 ) -> Ranges:
     """Reads pairs of an offset and a length, in any order, into one buffer."""
     pairs = _pairs(ranges)
     listing = tempfile.TemporaryFile()  # noqa: SIM115
     listing.write(np.ascontiguousarray(pairs.T, np.float64).data)
     listing.flush()
-    request = {"call": "readRanges", "path": _absolute(path), "ranges": path_of(listing)}
-    reply, memory = _share(device, request, listing)
+    request = {"call": "readRanges", "path": path_text(path), "ranges": path_of(listing)}
+    reply, memory = _share(server_on(device, memory_limit), request, listing)
     offsets = np.zeros(len(pairs) + 1, np.int64)
     np.cumsum(pairs[:, 1], dtype=np.int64, out=offsets[1:])
     return Ranges(memory.array(reply["share"]["buffer"]), offsets)
 
 
-def server_on(device: str) -> Server:
+def server_on(device: str, memory_limit: int | None = None) -> Server:
+    limit = [] if memory_limit is None else [f"--memory-limit={memory_limit}"]
     # This process makes its CUDA context while the other makes its own.
-    return server_for([f"--device={device}"], prepare=lambda: cuda.prepare(str(device)))
+    return server_for([f"--device={device}", *limit], prepare=lambda: cuda.prepare(str(device)))
 
 
 def _share(
-    device: str, request: dict[str, Any], file: IO[bytes] | None = None
+    server: Server, request: dict[str, Any], file: IO[bytes] | None = None
 ) -> tuple[Json, Memory]:
-    server = server_on(device)
     call = server.begin(request, file)
     try:
         reply = server.finish(call)
@@ -81,18 +100,13 @@ def _pairs(ranges: Iterable[Sequence[int]] | NDArray[np.integer[Any]]) -> NDArra
     if hasattr(ranges, "__array__"):
         pairs = np.asarray(ranges)
         if pairs.shape[1:] != (2,) or pairs.dtype.kind not in "iu":
-            raise ColfeedError(f"{problem}, not {pairs.dtype} of shape {pairs.shape}", "UsageError")
+            raise wrong_call(f"{problem}, not {pairs.dtype} of shape {pairs.shape}")
         return pairs
     try:
         # NumPy takes three times as long over a list of tuples.
         return np.frombuffer(b"".join(starmap(PAIR.pack, ranges)), np.int64).reshape(-1, 2)
     except (struct.error, TypeError) as cause:
-        raise ColfeedError(f"{problem}: {cause}", "UsageError") from cause
-
-
-def _absolute(path: Path) -> str:
-    # The other process does not follow this one's folder. Unlike abspath, this keeps `link/..`.
-    return os.path.join(os.getcwd(), path)
+        raise wrong_call(f"{problem}: {cause}") from cause
 
 
 def _camel_case(name: str) -> str:

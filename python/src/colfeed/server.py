@@ -15,7 +15,9 @@ from queue import SimpleQueue
 from typing import IO, Any
 
 from colfeed.arrays import Json
-from colfeed.command import ColfeedError, failure, pipes_of, start
+from colfeed.command import ColfeedError, failure, pipes_of, start, wrong_call
+
+CALL_VERSION = 1
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,11 @@ class Server:
     def begin(self, request: dict[str, Any], file: IO[bytes] | None = None) -> Call:
         """colfeed can open `file`, as `path_of` names it. It is closed when the reply comes."""
         number = next(self._ids)
-        line = json.dumps({"id": number, **request}, allow_nan=False)
+        try:
+            whole = {"version": CALL_VERSION, "id": number, **request}
+            line = json.dumps(whole, allow_nan=False, default=_plain)
+        except (TypeError, ValueError) as cause:
+            raise wrong_call(f"an option has a value that colfeed cannot take: {cause}") from cause
         reply: Future[Json] = Future()
         if file:
             reply.add_done_callback(lambda _: file.close())
@@ -109,6 +115,13 @@ class Server:
             return said
 
 
+def _plain(value: Any) -> object:
+    """NumPy's numbers and arrays, and any collection, as what JSON has."""
+    if isinstance(value, Mapping):
+        return dict(value)
+    return value.tolist() if hasattr(value, "tolist") else list(value)
+
+
 def path_of(file: IO[bytes]) -> str:
     return f"/proc/{os.getpid()}/fd/{file.fileno()}"
 
@@ -133,6 +146,12 @@ def server_for(
 def _forget_servers() -> None:
     global _starting
     _starting = threading.Lock()
+    # colfeed ends with its input, which this process would keep open after the parent has died.
+    with open(os.devnull, "wb") as nowhere:
+        for server in _servers.values():
+            requests, _ = pipes_of(server.process)
+            with suppress(ValueError):
+                os.dup2(nowhere.fileno(), requests.fileno(), inheritable=False)
     _servers.clear()
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from colfeed.arrays import Array, Json, Memory
-from colfeed.command import ColfeedError
+from colfeed.command import wrong_call
 
 # Any other type has NumPy's name. Bools are a bit each, and a decimal128 is two words.
 STORED_AS = {
@@ -80,8 +80,8 @@ def _column(memory: Memory, described: Json, length: int) -> Column:
 
 def _parsed(description: Json | str | bytes, key: str, noun: str) -> Json:
     share: Json = json.loads(description) if isinstance(description, str | bytes) else description
-    if key not in share:
-        raise ColfeedError(f"this is not the description of a shared {noun}", "UsageError")
+    if key not in share or "memory" not in share:
+        raise wrong_call(f"this is not the description of a shared {noun}")
     return share
 
 

@@ -1,15 +1,23 @@
 """The files that a path stands for, by the rules of Spark's own readers."""
 
+import codecs
+import fnmatch
 import glob
+import gzip
 import json
 import os
 import re
+import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import unquote
 
-from colfeed.command import ColfeedError
-from pyspark_colfeed.options import Options, wrong_call
+from colfeed.command import ColfeedError, wrong_call
+from pyspark_colfeed.options import Options
+
+# The gzip of nothing is shorter than this, with a file's name in it too.
+MOST_EMPTY_BYTES = 512
 
 
 def list_files(options: Options) -> list[Path]:
@@ -20,6 +28,8 @@ def list_files(options: Options) -> list[Path]:
         raise wrong_call("give load() a file or a folder")
     is_recursive = options.is_set("recursive-file-lookup")
     files = [file for each in given for path in _matches(each) for file in _in(path, is_recursive)]
+    patterns = _without_braces(options.get("path-glob-filter", "*"))
+    files = [file for file in files if any(fnmatch.fnmatch(file.name, each) for each in patterns)]
     if not files:
         raise ColfeedError(f"there is no file to read in {', '.join(given)}", "FileError")
     return files
@@ -32,16 +42,39 @@ def _matches(given: str) -> list[Path]:
         raise wrong_call(f"{given}: colfeed reads only paths that every machine has mounted")
     if os.path.exists(given):
         return [Path(given).absolute()]
-    matches = [Path(match).absolute() for match in sorted(glob.glob(given))]
+    if "**" in given:
+        # To Spark it is one folder, and to a shell any number.
+        raise wrong_call(f"{given}: in place of **, use recursiveFileLookup and pathGlobFilter")
+    found = {match for pattern in _without_braces(given) for match in glob.glob(pattern)}
+    matches = [Path(match).absolute() for match in sorted(found)]
     if not matches:
         raise ColfeedError(f"{given}: no such file or directory", "FileError")
     return [match for match in matches if not _is_passed_over(match)]
 
 
+def _without_braces(pattern: str) -> list[str]:
+    """`{a,b}.csv` is `a.csv` and `b.csv`."""
+    braces = re.search(r"\{([^{}]*)\}", pattern)
+    if not braces:
+        return [pattern]
+    before, after = pattern[: braces.start()], pattern[braces.end() :]
+    choices = braces[1].split(",")
+    return [each for choice in choices for each in _without_braces(before + choice + after)]
+
+
 def _is_passed_over(path: Path) -> bool:
     """Such as _SUCCESS, a checksum, or what an empty partition leaves."""
     is_hidden = path.name.startswith(".") or (path.name.startswith("_") and "=" not in path.name)
-    return is_hidden or (path.is_file() and path.stat().st_size == 0)
+    return is_hidden or (path.is_file() and _is_empty(path))
+
+
+def _is_empty(file: Path) -> bool:
+    if file.stat().st_size > MOST_EMPTY_BYTES:
+        return False
+    contents = file.read_bytes()
+    with suppress(OSError, EOFError, zlib.error):
+        contents = gzip.decompress(contents)
+    return not contents.removeprefix(codecs.BOM_UTF8).strip()
 
 
 def _in(path: Path, is_recursive: bool) -> Iterator[Path]:

@@ -1,8 +1,9 @@
 """Spark's options as colfeed's arguments."""
 
+import re
 from collections.abc import Mapping
 
-from colfeed.command import ColfeedError
+from colfeed.command import wrong_call
 
 VALUE_FLAGS = (
     *("delimiter", "quote", "escape", "comment", "encoding", "skip-rows", "header-rows"),
@@ -10,18 +11,20 @@ VALUE_FLAGS = (
     *("decimal", "thousands", "date-format", "bad-rows"),
 )
 SWITCHES = ("header", "skip-spaces")
-# An empty value turns these off.
-NEGATABLE = ("quote", "thousands")
+# An empty value means none.
+FLAGS_FOR_NONE = {
+    "quote": ["--no-quote"],
+    "thousands": ["--no-thousands"],
+    "escape": [],
+    "comment": [],
+}
 # For the driver's process and for each task's.
 TASK_FLAGS = ("memory-limit",)
-OWN_OPTIONS = ("path", "paths", "parts", "plan-device", "recursive-file-lookup")
+OWN_OPTIONS = ("path", "paths", "parts", "plan-device")
+FILE_OPTIONS = ("recursive-file-lookup", "path-glob-filter")
 # What Spark's own CSV reader is told. colfeed always allows line breaks in quotes.
-SPARK_OPTIONS = ("sep", "null-value", "infer-schema", "multi-line")
-ALL_OPTIONS = (*VALUE_FLAGS, *SWITCHES, *TASK_FLAGS, *OWN_OPTIONS, *SPARK_OPTIONS)
-
-
-def wrong_call(problem: str) -> ColfeedError:
-    return ColfeedError(problem, "UsageError")
+SPARK_OPTIONS = ("sep", "null-value", "infer-schema", "multi-line", "time-zone")
+ALL_OPTIONS = (*VALUE_FLAGS, *SWITCHES, *TASK_FLAGS, *OWN_OPTIONS, *FILE_OPTIONS, *SPARK_OPTIONS)
 
 
 def csv_line(*values: str) -> str:
@@ -32,11 +35,15 @@ class Options(dict[str, str]):
     """By colfeed's spelling of each name. Spark has put them in lower case."""
 
     def __init__(self, given: Mapping[str, str]) -> None:
+        # Only CREATE TABLE adds this, and Spark passes no options when such a table is read.
+        if "owner" in given:
+            raise wrong_call("Spark keeps no table of a Python source: use CREATE TEMP VIEW")
         names = {name.replace("-", ""): name for name in ALL_OPTIONS}
         for key, value in given.items():
             name = names.get(key.lower().replace("_", "").replace("-", ""))
             if name is None:
-                raise wrong_call(f"unknown option {key!r}: use {', '.join(ALL_OPTIONS)}")
+                known = re.sub(r"-(\w)", lambda match: match[1].upper(), ", ".join(ALL_OPTIONS))
+                raise wrong_call(f"unknown option {key!r}: use {known}")
             self[name] = value
 
     def is_set(self, name: str, default: bool = False) -> bool:
@@ -54,9 +61,10 @@ class Options(dict[str, str]):
         for name, value in self.items():
             if name in SWITCHES:
                 flags.append(f"--{name}" if self.is_set(name) else f"--no-{name}")
+            elif name in FLAGS_FOR_NONE and value == "":
+                flags += FLAGS_FOR_NONE[name]
             elif name in VALUE_FLAGS:
-                is_off = name in NEGATABLE and value == ""
-                flags.append(f"--no-{name}" if is_off else f"--{name}={value}")
+                flags.append(f"--{name}={value}")
         return flags
 
     def for_tasks(self) -> list[str]:

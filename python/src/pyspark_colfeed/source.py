@@ -12,13 +12,20 @@ from typing import Any
 from pyspark.sql.datasource import DataSource, DataSourceReader, InputPartition
 from pyspark.sql.types import StructType
 
-from colfeed.command import failure, start
+from colfeed.command import ColfeedError, failure, path_text, start, wrong_call
 from pyspark_colfeed.files import list_files
-from pyspark_colfeed.options import Options, csv_line, wrong_call
+from pyspark_colfeed.options import Options, csv_line
 from pyspark_colfeed.types import colfeed_name, colfeed_type, spark_schema
 
 MOST_PART_BYTES = 128 << 20
 LEAST_PART_BYTES = 32 << 20
+
+FOR_LOCAL_TIMES = "read it as timestamp_ntz, which a cast to timestamp puts in the session's zone"
+# By a part of colfeed's message.
+SCHEMA_ADVICE = {
+    "there is no column": "A schema's names must be the header's. Without one, set header=False.",
+    "it has no zone": f"Set timeZone=UTC, or {FOR_LOCAL_TIMES}.",
+}
 
 
 def default_parts(files: Sequence[Path]) -> int:
@@ -28,16 +35,21 @@ def default_parts(files: Sequence[Path]) -> int:
 
 
 def make_plan(options: Options, schema: StructType | None) -> dict[str, Any]:
+    if options.get("time-zone", "UTC").upper() not in ("UTC", "ETC/UTC", "GMT", "Z", "+00:00"):
+        raise wrong_call(f"timeZone can only be UTC. For a local time, {FOR_LOCAL_TIMES}")
     files = list_files(options)
     flags = [f"--parts={options.get('parts') or default_parts(files)}", *options.for_plan()]
     if schema is not None:
         flags += flags_for(schema, options)
-    elif "types" not in options and not options.is_set("infer-schema", default=True):
+    elif not options.is_set("infer-schema", default=True):
+        if "types" in options:
+            raise wrong_call("give types or inferSchema=False, and not both")
         flags.append("--types=utf8")
-    with start(["plan", *flags, "--", *map(str, files)], stderr=subprocess.PIPE) as process:
+    with start(["plan", *flags, "--", *map(path_text, files)], stderr=subprocess.PIPE) as process:
         printed, said = process.communicate()
     if process.returncode:
-        raise failure(process.returncode, said)
+        error = failure(process.returncode, said)
+        raise error if schema is None else with_advice(error)
     sys.stderr.write(said.decode(errors="replace"))
     plan: dict[str, Any] = json.loads(printed)
     return plan
@@ -49,8 +61,14 @@ def flags_for(schema: StructType, options: Options) -> list[str]:
         raise wrong_call(f"give a schema or the option {settled.pop()}, and not both")
     names = csv_line(*map(colfeed_name, schema))
     is_unnamed = "names" not in options and not options.is_set("header", default=True)
-    types = [f"--types={colfeed_name(field)}={colfeed_type(field)}" for field in schema]
-    return [f"--names={names}" if is_unnamed else f"--columns={names}", *types]
+    is_in_utc = "time-zone" in options
+    types = [f"--types={colfeed_name(field)}={colfeed_type(field, is_in_utc)}" for field in schema]
+    return [*([f"--names={names}"] if is_unnamed else []), f"--columns={names}", *types]
+
+
+def with_advice(error: ColfeedError) -> ColfeedError:
+    advice = [text for sign, text in SCHEMA_ADVICE.items() if sign in str(error)]
+    return ColfeedError("\n".join([str(error), *advice]), error.kind)
 
 
 class ColfeedSource(DataSource):

@@ -5,9 +5,11 @@ from collections.abc import Mapping, Sequence
 
 from pyspark.sql import types as spark
 
-from pyspark_colfeed.options import wrong_call
+from colfeed.command import wrong_call
 
 MOST_DIGITS = 38
+ZONED_OR_UTC = "timestamp[us,UTC]"
+ZONED_ONLY = "timestamp[us,Etc/UTC]"
 
 SAME: dict[str, spark.DataType] = {
     "bool": spark.BooleanType(),
@@ -58,18 +60,25 @@ def spark_schema(columns: Sequence[Mapping[str, str]]) -> spark.StructType:
             number += 1
             name = f"{column['name']}_{number}"
         taken.add(name.lower())
-        metadata = {"colfeed.name": column["name"], "colfeed.type": column["type"]}
+        metadata = {"colfeed.type": column["type"]}
+        if number > 1:
+            metadata |= {"colfeed.name": column["name"], "colfeed.numbered": name}
         fields.append(spark.StructField(name, spark_type(column["type"]), metadata=metadata))
     return spark.StructType(fields)
 
 
 def colfeed_name(field: spark.StructField) -> str:
-    return str(field.metadata.get("colfeed.name", field.name))
+    """Metadata outlives a rename, after which the new name counts."""
+    is_numbered = field.metadata.get("colfeed.numbered") == field.name
+    return str(field.metadata["colfeed.name"]) if is_numbered else field.name
 
 
-def colfeed_type(field: spark.StructField) -> str:
+def colfeed_type(field: spark.StructField, is_in_utc: bool) -> str:
     """For a schema that the user gave, which may be one that `spark_schema` made."""
     wanted, stored = field.dataType, field.metadata.get("colfeed.type")
+    if isinstance(wanted, spark.TimestampType):
+        # Spark would take a time without a zone in the session's, which a source is not told.
+        return ZONED_OR_UTC if is_in_utc else ZONED_ONLY
     if stored and spark_type(stored) == wanted:
         return str(stored)
     if isinstance(wanted, spark.DecimalType):
