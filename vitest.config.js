@@ -37,5 +37,5 @@ export default defineConfig({
     testTimeout: 300_000,
     hookTimeout: 300_000,
   },
-  oxc: { target: "es2022" },
+  oxc: { target: "esnext" },
 });

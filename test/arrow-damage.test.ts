@@ -1,7 +1,7 @@
 import * as arrow from "apache-arrow";
 import { Footer } from "apache-arrow/fb/footer";
 import { Schema } from "apache-arrow/fb/schema";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { ByteBuffer } from "flatbuffers";
 import { expect, test } from "vitest";
 import { ArrowError } from "#colfeed/index.js";

@@ -2,7 +2,7 @@ import * as fs from "node:fs";
 import { pathToFileURL } from "node:url";
 import * as flechette from "@uwdata/flechette";
 import * as arrow from "apache-arrow";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { compressFrameSync } from "lz4-napi";
 import { describe, expect, test } from "vitest";
 import { ArrowError, fromArrow, OutOfMemoryError, UsageError } from "#colfeed/index.js";

@@ -1,6 +1,6 @@
 import { randomBytes, randomInt } from "node:crypto";
 import { setImmediate } from "node:timers/promises";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { Scope } from "#colfeed/base/lifetime.js";
 import { readCsv } from "#colfeed/index.js";

@@ -185,7 +185,7 @@ test.skipIf(deviceName === "warps" || isSanitized)(
     await using device = await openTestDevice({ memoryLimit: 2 ** 30 });
     const endless = async function* (start, filler) {
       yield start;
-      for (const piece = Buffer.alloc(2 ** 22, filler); ; ) yield piece;
+      for (const piece = Buffer.alloc(2 ** 22, filler); ;) yield piece;
     };
     for (const [start, filler, message] of [
       ["", "x,", /line 1: .* 100,000 columns/],

@@ -1,5 +1,5 @@
 import { deepStrictEqual } from "node:assert";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { openDevice, UsageError } from "#colfeed/index.js";
 import { anyFile, dialectSoup, longFile, mutated, runs } from "./support/arbitraries.js";

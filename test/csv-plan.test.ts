@@ -2,7 +2,7 @@ import { deepStrictEqual } from "node:assert";
 import { appendFileSync, readFileSync, statSync, utimesSync, writeFileSync } from "node:fs";
 import { Readable } from "node:stream";
 import { gzipSync } from "node:zlib";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { CsvError, FileError, planCsv, readCsv, UsageError } from "#colfeed/index.js";
 import { writeSet } from "../build/bench/sets.js";

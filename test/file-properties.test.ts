@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { planRuns } from "#colfeed/io/file/plan.js";
 import { windowsOf } from "#colfeed/io/file/window-plan.js";

@@ -1,7 +1,7 @@
 // Random allocations, disposals and calls on several streams, none of which waits for another. Every
 // byte that is read must be what running them one after another gives.
 import { setImmediate } from "node:timers/promises";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { compileKernels, OutOfMemoryError } from "#colfeed/index.js";
 import { PinnedBuffer } from "#colfeed/memory/buffer.js";

@@ -1,5 +1,5 @@
 import { Worker } from "node:worker_threads";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { identifyThread, Ledger } from "#colfeed/base/ledger.js";
 import { ascendingOrder } from "#colfeed/base/order.js";

@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { runs } from "./support/arbitraries.js";
 import { useDevice } from "./support/device.js";

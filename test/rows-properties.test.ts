@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { fromRows, toRows } from "#colfeed/index.js";
 import { runs } from "./support/arbitraries.js";

@@ -1,6 +1,6 @@
 // The other process's side is tested in python/tests.
 import { readFileSync } from "node:fs";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test, vi } from "vitest";
 import { OutOfMemoryError, readCsv, tableFromBuffers } from "#colfeed/index.js";
 import { anyFile, runs } from "./support/arbitraries.js";

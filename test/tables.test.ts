@@ -1,6 +1,6 @@
 import { tableFromIPC } from "@uwdata/flechette";
 import { tableToIPC } from "apache-arrow";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { Scope } from "#colfeed/base/lifetime.js";
 import { readCsv, tableFromBuffers, UsageError } from "#colfeed/index.js";

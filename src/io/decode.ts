@@ -16,7 +16,7 @@ export async function* piecesOf(
   signal: AbortSignal,
   onPosition: (position: number) => void,
 ): Bytes {
-  for (let position = 0; position < source.size; ) {
+  for (let position = 0; position < source.size;) {
     const piece = await source.peek(position, PIECE_BYTES, signal);
     position += piece.length;
     onPosition(position);

@@ -77,7 +77,7 @@ function largeFile(runtime: Runtime, file: Descriptor): ReadableSource {
     modified: String(opened.mtimeNs),
     async peek(position, length) {
       const bytes = Buffer.allocUnsafeSlow(Math.min(length, size - position));
-      for (let done = 0; done < bytes.length; ) {
+      for (let done = 0; done < bytes.length;) {
         const reading = read(fd, bytes, done, Math.min(bytes.length - done, GiB), position + done);
         const { bytesRead } = await onFile(path, "read", reading);
         if (bytesRead === 0) throw changedError(path);

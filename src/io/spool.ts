@@ -35,7 +35,7 @@ export class Spool implements AsyncDisposable {
 
   async *read(signal: AbortSignal): AsyncGenerator<Uint8Array, void> {
     const keeps = !this.isLastReading;
-    for (let position = 0; ; ) {
+    for (let position = 0; ;) {
       if (position < this.#fileBytes + this.#tailBytes) {
         const piece = await this.#keptAt(position);
         position += piece.length;

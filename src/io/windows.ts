@@ -123,7 +123,7 @@ export class WindowReader implements AsyncDisposable {
     if (tail) stream.copy(window, tail);
 
     const end = (): number => leftover + Math.min(newBytes, this.#length - this.#loaded);
-    for (let filled = leftover; filled < end(); ) {
+    for (let filled = leftover; filled < end();) {
       await using chunk = this.#ahead.shift() as Chunk;
       await chunk.stream.synchronize();
       using arrived = chunk.bytes.slice(0, Math.min(chunk.bytes.byteLength, end() - filled));

@@ -80,7 +80,7 @@ function runsOf(
   alignment = 8,
 ): Item[][] {
   const runs: Item[][] = [];
-  for (let first = 0; first < items.length; ) {
+  for (let first = 0; first < items.length;) {
     const window = items.slice(first, first + MOST_BAND_ITEMS + 1);
     const isPast = (item: Item, index: number): boolean =>
       index === MOST_BAND_ITEMS || !fits(window[0] as Item, item);

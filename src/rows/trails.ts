@@ -74,7 +74,7 @@ export async function findRows(
   const guesses = await follow(0, MOST_BATCH_BYTES, Math.ceil(length / STRETCH_BYTES));
   const batches = [new FoundBatch()];
   let problem: string | undefined;
-  for (let position = 0; position < length; ) {
+  for (let position = 0; position < length;) {
     const batch = batches.at(-1) as FoundBatch;
     const at = TRAIL.words * Math.floor(position / STRETCH_BYTES);
     const isRight = guesses[at + TRAIL.at.start] === position % STRETCH_BYTES;

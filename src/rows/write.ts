@@ -189,7 +189,7 @@ function segmentsOf(sources: Segment[], sizes: BatchSize[], batches: RowBatch[])
   const segments: Segment[] = [];
   let batch = 0;
   for (const source of sources) {
-    for (let chunkRow = 0; chunkRow < source.count; ) {
+    for (let chunkRow = 0; chunkRow < source.count;) {
       const { firstRow, numRows } = sizes[batch] as BatchSize;
       const { data, offsets } = batches[batch] as RowBatch;
       const tableRow = source.tableRow + chunkRow;

@@ -4,7 +4,7 @@ import { deepStrictEqual, ok } from "node:assert/strict";
 import { randomBytes } from "node:crypto";
 import { readFileSync, writeFileSync } from "node:fs";
 import { openFile } from "colfeed";
-import fc from "fast-check";
+import * as fc from "fast-check";
 
 const FILLER = 0xa5;
 const kinds = fc.constantFrom("device", "pinned", "array", "shared array");

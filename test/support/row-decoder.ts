@@ -96,7 +96,7 @@ export function decodeBatches(format, types, batches) {
 
 export function decodeStream(types, stream) {
   const parts = [];
-  for (let rest = stream; rest.length > 0 && !rest.equals(Buffer.alloc(4, 0xff)); ) {
+  for (let rest = stream; rest.length > 0 && !rest.equals(Buffer.alloc(4, 0xff));) {
     const end = rest.length < 4 ? Infinity : 4 + rest.readUInt32BE();
     parts.push(end <= rest.length ? rest.subarray(4, end) : null);
     rest = rest.subarray(end);

@@ -43,7 +43,7 @@ export class Cutter {
     let cut = { ...scanned.start, rowsBefore: this.numRows };
     if (isSplittable) {
       // A long record is scanned again only at twice the length, which keeps the time linear.
-      for (let tried = 0; this.#wanted < base + scanned.end; ) {
+      for (let tried = 0; this.#wanted < base + scanned.end;) {
         const length = this.#wanted - base - cut.position;
         if (length > 2 * tried) {
           const next = await this.#advance(stream, scanned, cut, length);

@@ -70,7 +70,7 @@ export class Batch implements Disposable {
     const events = this.#events;
     const address = addressOf(new Uint8Array(events.buffer));
     const moved: number[] = Array(submitted).fill(0);
-    for (let left = submitted; left > 0; ) {
+    for (let left = submitted; left > 0;) {
       const count: [number] = [left];
       checkCuFile("cuFileBatchIOGetStatus", this.#handle, left, count, address, 0);
       for (let at = 0; at < count[0] * BATCH_EVENT.bytes; at += BATCH_EVENT.bytes) {

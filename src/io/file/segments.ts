@@ -102,7 +102,7 @@ export class PieceCalls implements Disposable {
   /** Moves all but the first `moved` bytes, however short the calls fall. */
   move({ offset, length, address }: Segment, moved: number): number {
     const { verb, neededEnd, failedAt } = this.far;
-    for (let done = moved; done < length && offset + done < neededEnd; ) {
+    for (let done = moved; done < length && offset + done < neededEnd;) {
       const result = this.call(address + done, length - done, offset + done);
       this.calls++;
       if (result > 0) {

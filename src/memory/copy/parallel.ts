@@ -92,7 +92,7 @@ export class ParallelCopy implements Disposable {
   #cut({ address, byteLength }: Place, first: number): Piece[] {
     const { pieceBytes, pieceLimit } = this.route;
     const pieces: Piece[] = [];
-    for (let position = first, past = first + byteLength; position < past; ) {
+    for (let position = first, past = first + byteLength; position < past;) {
       const end = Math.min(position + pieceBytes, pieceLimit?.(position) ?? past, past);
       pieces.push({ position, length: end - position, address: address + position - first });
       position = end;

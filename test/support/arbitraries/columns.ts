@@ -1,5 +1,5 @@
 // Random columns, and the options that change how values are read.
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { numberKind } from "./numbers.js";
 import { kind, mostly, onceIn, oneOf, textFrom } from "./parts.js";
 import { dateFormat, timeKind } from "./times.js";

@@ -1,5 +1,5 @@
 // Random dialects, and how a field and a line are written in one.
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { joined, mostly, onceIn, oneOf } from "./parts.js";
 
 /** With every choice made that colfeed would otherwise detect. */

@@ -1,5 +1,5 @@
 // Whole random files. Those with options are `{ bytes, options }`.
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { column, valueOptions } from "./columns.js";
 import { dialect, field, filler, PLAIN_DIALECT, rowEnd, separator, titles } from "./dialects.js";
 import { between, joined, mostly, onceIn, oneOf, textFrom } from "./parts.js";

@@ -1,5 +1,5 @@
 // Kinds of number columns, with the values at which a type or a reading gives out.
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { between, digits, joined, kind, mostly, oneOf } from "./parts.js";
 
 const sign = oneOf("", "", "", "-", "+");

@@ -1,5 +1,5 @@
 // Small arbitraries that the others are put together from.
-import fc from "fast-check";
+import * as fc from "fast-check";
 
 export const oneOf = (...values) => fc.constantFrom(...values);
 export const between = (min, max) => fc.integer({ min, max });

@@ -1,5 +1,5 @@
 // Kinds of date, timestamp and duration columns. Each keeps to one spelling, as real columns do.
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { between, digits, joined, kind, mostly, oneOf } from "./parts.js";
 
 const MONTHS =

@@ -125,7 +125,7 @@ function unescaped(text: string, isQuoted: boolean, dialect: Dialect): string {
   if (dialect.escape === null)
     return isQuoted ? text.replaceAll(`${quote}${quote}`, `${quote}`) : text;
   let plain = "";
-  for (let at = 0; at < text.length; ) {
+  for (let at = 0; at < text.length;) {
     const length = isQuoted && text[at] === quote ? 2 : lengthAt(text, at, dialect);
     plain += length === 1 ? text[at] : text.slice(at + 1, at + length);
     at += length;

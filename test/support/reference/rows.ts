@@ -39,7 +39,7 @@ export function recordsOf(bytes: Uint8Array, options: ReferenceOptions): PlacedR
     .toString("latin1")
     .replace(/^\xef\xbb\xbf/, "");
   const records: PlacedRecord[] = [];
-  for (let at = 0, line = 1; at < text.length; ) {
+  for (let at = 0, line = 1; at < text.length;) {
     const isSkipped = line <= (options.skipRows ?? 0);
     const record = isSkipped ? lineAt(text, at) : recordAt(text, at, dialect);
     if (!isSkipped) records.push({ ...record, line });
