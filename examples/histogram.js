@@ -35,30 +35,26 @@ if (!(low < high)) {
   process.exit(2);
 }
 
-const device = await openDevice(process.env.COLFEED_DEVICE);
-try {
-  const table = await readCsv(path, { device });
-  const { filter, histogram } = await compileKernels(SOURCE, ["filter", "histogram"], { device });
-  const kept = device.allocate(8 * table.numRows);
-  const keptCount = device.mirror(Uint32Array, 1);
-  const bins = device.mirror(Uint32Array, BINS);
+await using device = await openDevice(process.env.COLFEED_DEVICE);
+const table = await readCsv(path, { device });
+const { filter, histogram } = await compileKernels(SOURCE, ["filter", "histogram"], { device });
+const kept = device.allocate(8 * table.numRows);
+const keptCount = device.mirror(Uint32Array, 1);
+const bins = device.mirror(Uint32Array, BINS);
 
-  // The four calls need not wait for one another: the buffers that they share put them in order.
-  const [, , [numRows], counts] = await Promise.all([
-    filter.launch([table.column(name), low, high, kept, keptCount], { blocks: "auto" }),
-    histogram.launch([kept, keptCount, low, high, bins], { blocks: "auto" }),
-    keptCount.download(),
-    bins.download(),
-  ]);
+// The four calls need not wait for one another: the buffers that they share put them in order.
+const [, , [numRows], counts] = await Promise.all([
+  filter.launch([table.column(name), low, high, kept, keptCount], { blocks: "auto" }),
+  histogram.launch([kept, keptCount, low, high, bins], { blocks: "auto" }),
+  keptCount.download(),
+  bins.download(),
+]);
 
-  const result = await tableFromBuffers([{ name, type: "float64", values: kept }], { numRows });
-  const [{ mean }] = await result.stats();
-  console.log(`${numRows} of ${table.numRows} rows kept, mean ${mean}`);
-  counts.forEach((count, bin) => {
-    const start = (low + ((high - low) * bin) / BINS).toPrecision(4);
-    const bar = "#".repeat(Math.ceil((40 * count) / Math.max(1, ...counts)));
-    console.log(`${start.padStart(10)} ${String(count).padStart(10)} ${bar}`.trimEnd());
-  });
-} finally {
-  await device.dispose();
-}
+const result = await tableFromBuffers([{ name, type: "float64", values: kept }], { numRows });
+const [{ mean }] = await result.stats();
+console.log(`${numRows} of ${table.numRows} rows kept, mean ${mean}`);
+counts.forEach((count, bin) => {
+  const start = (low + ((high - low) * bin) / BINS).toPrecision(4);
+  const bar = "#".repeat(Math.ceil((40 * count) / Math.max(1, ...counts)));
+  console.log(`${start.padStart(10)} ${String(count).padStart(10)} ${bar}`.trimEnd());
+});

@@ -119,7 +119,7 @@ if (name === undefined) {
   process.exit(2);
 }
 
-const device = await openDevice(process.env.COLFEED_DEVICE);
+await using device = await openDevice(process.env.COLFEED_DEVICE);
 try {
   const branch = await findBranch(path, treeName, name);
   const table = await readBranch(device, path, name, branch);
@@ -134,6 +134,4 @@ try {
 } catch (error) {
   console.error(error.message ?? error);
   process.exitCode = 1;
-} finally {
-  await device.dispose();
 }

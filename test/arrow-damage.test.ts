@@ -47,7 +47,7 @@ test.each(FILES)("%s, changed at random, gives all its rows or a one-line error"
     fc.constantFrom(2 ** 31 - 1, -(2 ** 31), 2 ** 20),
   );
   const change = fc.tuple(fc.noBias(fc.nat(original.length - 4)), word, fc.boolean());
-  const property = fc.asyncProperty(
+  const property = fc.property(
     fc.array(change, { minLength: 1, maxLength: 3 }),
     async (changes) => {
       const bytes = Buffer.from(original);

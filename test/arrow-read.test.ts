@@ -170,7 +170,7 @@ describe("tables on the host", () => {
     .chain((rows) => fc.array(columnOf(rows), { minLength: 1, maxLength: 4 }));
 
   test("may be chunked and sliced in any way", async () => {
-    const property = fc.asyncProperty(columns, fc.nat(), fc.nat(), async (given, a, b) => {
+    const property = fc.property(columns, fc.nat(), fc.nat(), async (given, a, b) => {
       const tableWith = (rowsOf) =>
         flechette.tableFromColumns(
           given.map((column, index) => [

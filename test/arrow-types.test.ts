@@ -2,7 +2,6 @@
 import * as flechette from "@uwdata/flechette";
 import * as arrow from "apache-arrow";
 import { expect, test } from "vitest";
-import { Scope } from "#colfeed/base/lifetime.js";
 import { compileKernels, fromArrow, tableFromBuffers } from "#colfeed/index.js";
 import { fixture, ipcOf, readColumns, sliced, TYPES } from "./support/arrow.js";
 import { useDevice } from "./support/device.js";
@@ -12,7 +11,7 @@ const shared = useDevice();
 const load = (input = fixture("types.arrow")) => fromArrow(input, { device: shared.device });
 
 test("slices and joined columns keep their values", async () => {
-  using scope = new Scope();
+  using scope = new DisposableStack();
   const table = scope.use(await load());
   const slice = scope.use(await table.slice(1, 4));
   expect(await columnsOf(slice)).toEqual(sliced(TYPES, 1, 4));

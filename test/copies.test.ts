@@ -2,7 +2,6 @@ import { randomBytes, randomInt } from "node:crypto";
 import { setImmediate } from "node:timers/promises";
 import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { Scope } from "#colfeed/base/lifetime.js";
 import { readCsv } from "#colfeed/index.js";
 import { runs } from "./support/arbitraries.js";
 import { isSanitized, openTestDevice, useDevice } from "./support/device.js";
@@ -40,7 +39,7 @@ const DIRECTIONS = Object.keys(KINDS)
   .filter((pair) => !pair.every((kind) => kind.endsWith("array")));
 
 async function expectCopy(device, fromKind, toKind, size) {
-  using scope = new Scope();
+  using scope = new DisposableStack();
   const [before, source] = [randomBytes(size + 20), randomBytes(size + 20)];
   const [to, from] = [
     await KINDS[toKind](device, scope, before),
@@ -141,7 +140,7 @@ describe("copy", () => {
 
 describe("copyBatch", () => {
   test.each(DIRECTIONS)("%s to %s, in any order and of any size", async (fromKind, toKind) => {
-    using scope = new Scope();
+    using scope = new DisposableStack();
     const sizes = [...Array.from({ length: 300 }, () => randomInt(40)), 8192, 20_001, 600_000];
     const [before, source] = [randomBytes(700_000), randomBytes(700_000)];
     const target = await KINDS[toKind](shared.device, scope, before);
@@ -185,7 +184,7 @@ describe("copyBatch", () => {
     using to = shared.device.allocate(4000);
     using from = shared.device.allocate(100);
     const ranges = fc.array(fc.record({ toOffset: fc.nat(3900), byteLength: fc.nat(100) }));
-    const property = fc.asyncProperty(ranges, async (list) => {
+    const property = fc.property(ranges, async (list) => {
       const written = list.flatMap(({ toOffset, byteLength }) => {
         return Array.from({ length: byteLength }, (_, at) => toOffset + at);
       });

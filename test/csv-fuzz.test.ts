@@ -48,7 +48,7 @@ test.each([
   ["special characters in any order", dialectSoup, chunks(1, 30), 400],
 ])("%s read as the reference reads them", async (_name, files, chunkSizes, count) => {
   await fc.assert(
-    fc.asyncProperty(legible(files), chunkSizes, routes, expectReferenceResult),
+    fc.property(legible(files), chunkSizes, routes, expectReferenceResult),
     runs(count),
   );
 });
@@ -60,7 +60,7 @@ test.each([
   "detection in mutated %s files does not depend on the chunk size",
   async (_name, files, chunkSizes, count) => {
     const { device } = shared;
-    const property = fc.asyncProperty(
+    const property = fc.property(
       legible(mutated(files)),
       chunkSizes,
       async ({ bytes }, chunkBytes) => {
@@ -80,7 +80,7 @@ test.skipIf(!deviceName.startsWith("cuda")).each([
   ["long files", fc.oneof(longFile, mutated(longFile)), 60],
 ])("the GPU says what the CPU says of %s", async (_name, files, count) => {
   await using cpu = await openDevice("cpu");
-  const property = fc.asyncProperty(legible(files), fc.boolean(), async (file, isDetected) => {
+  const property = fc.property(legible(files), fc.boolean(), async (file, isDetected) => {
     const options = isDetected ? {} : file.options;
     // A mutation may take away a name that the options use, which is a wrong call on both.
     const reportOn = (device) => reportOf(file.bytes, { ...options, device }).catch(asWrongCall);

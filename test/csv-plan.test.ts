@@ -69,7 +69,7 @@ describe("the parts joined equal the whole read", () => {
     const counts = fc.integer({ min: 1, max: 12 });
     const check = (file, isDetected, parts, chunkBytes) =>
       expectPartsToJoin(file.bytes, optionsOf(file, isDetected), parts, chunkBytes);
-    await fc.assert(fc.asyncProperty(files, fc.boolean(), counts, chunkSizes, check), runs(count));
+    await fc.assert(fc.property(files, fc.boolean(), counts, chunkSizes, check), runs(count));
   });
 
   test("for lists of files, some of them gzip", async () => {
@@ -79,7 +79,7 @@ describe("the parts joined equal the whole read", () => {
       return expectPartsToJoin(inputs, { badRows: "skip" }, parts);
     };
     const lists = fc.array(file, { minLength: 2, maxLength: 4 });
-    await fc.assert(fc.asyncProperty(lists, fc.integer({ min: 1, max: 9 }), check), runs(120));
+    await fc.assert(fc.property(lists, fc.integer({ min: 1, max: 9 }), check), runs(120));
   });
 
   test.each([

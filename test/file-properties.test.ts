@@ -70,7 +70,7 @@ describe("the planner", () => {
     expect([calls(sorted, 12), calls(shuffled, 2), calls(shuffled, 12)]).toEqual([1, 1, 60_000]);
   });
 
-  test("its runs hold every range, in whole blocks, and its windows list the parts in them", () => {
+  test("its runs hold every range, in whole blocks, and its windows list the parts in them", async () => {
     const ranges = fc.array(fc.tuple(fc.nat(3000), fc.nat(200)), { maxLength: 30 });
     const rules = fc.record({ gapBytes: fc.nat(300), blockBytes: fc.constantFrom(1, 64) });
     const property = (given, { gapBytes, blockBytes }, windowBytes) => {
@@ -97,6 +97,9 @@ describe("the planner", () => {
           .filter((value) => value % blockBytes !== 0),
       ).toEqual([]);
     };
-    fc.assert(fc.property(ranges, rules, fc.integer({ min: 16, max: 900 }), property), runs(200));
+    await fc.assert(
+      fc.property(ranges, rules, fc.integer({ min: 16, max: 900 }), property),
+      runs(200),
+    );
   });
 });

@@ -118,6 +118,27 @@ test.skipIf(isSanitized || !hasRoom)("one read passes 4 GiB", async () => {
   expect(await textOf(all.slice(2 ** 32 + 6))).toBe("\0far");
 });
 
+test.runIf(process.env.COLFEED_TEST_LARGE).each(["ordinary", "pinned"])(
+  "one %s array passes 4 GiB",
+  async (kind) => {
+    const size = 2 ** 32 + 4096;
+    await using device = await openTestDevice({ pinnedLimit: 2 * size });
+    using pinned = device.allocatePinned(kind === "pinned" ? size : 0);
+    const array = kind === "pinned" ? pinned.bytes.fill(0) : new Uint8Array(size);
+    const places = [5, 2 ** 32 + 5, size - 1];
+    const take = () => places.map((at) => Atomics.exchange(array, at, 0));
+    for (const [index, at] of places.entries()) array[at] = index + 1;
+    await using file = await openFile(join(scratchFolder(), "large"), { device, mode: "w+" });
+    await file.write(array);
+    using uploaded = await device.upload(array);
+    take();
+    await uploaded.download({ into: array });
+    expect(take()).toEqual([1, 2, 3]);
+    await file.read({ into: array });
+    expect(take()).toEqual([1, 2, 3]);
+  },
+);
+
 test.skipIf(isSanitized).each([
   ["in order", {}],
   ["merged", { mergeGapBytes: 2 ** 20 }],

@@ -72,7 +72,6 @@ describe.each(["allocate", "allocatePinned"])("a buffer from %s", (allocate) => 
 test.each([
   ["byteLength must be", (device) => device.allocate(-1)],
   ["byteLength must be", (device) => device.allocatePinned("8")],
-  ["at most 4 GiB", (device) => device.allocatePinned(2 ** 33)],
   ["typed array's class", (device) => device.mirror(3)],
   ["expected a buffer or a typed array", (device) => device.upload([1, 2])],
   ["cannot copy 9 bytes into 8", (device, eight) => device.copy(eight, new Uint8Array(9))],

@@ -142,7 +142,7 @@ const scripts = fc.array(
 async function checkModel({ settings, name, skipped = [] }, parameters) {
   await using device = await openTestDevice(settings, name);
   const { add } = await compileKernels(SOURCE, ["add"], { device });
-  const property = fc.asyncProperty(scripts, async (script) => {
+  const property = fc.property(scripts, async (script) => {
     const machine = new Machine(device, add);
     for (const step of script) {
       const pause = !skipped.includes(step.action) && machine.step(step);

@@ -35,7 +35,7 @@ function fakePools({ limitBytes = Infinity, systemBytes = Infinity, entries = 40
   return { pool: pools[0], pools, slabs, taken };
 }
 
-test("under any use, blocks never overlap, the books balance, and all memory goes back", () => {
+test("under any use, blocks never overlap, the books balance, and all memory goes back", async () => {
   const actions = ["take", "take", "take", "give", "give", "lend", "trim", "die"];
   const steps = fc.array(fc.tuple(fc.constantFrom(...actions), fc.nat(1), fc.nat(20_000)), {
     size: "large",
@@ -90,7 +90,7 @@ test("under any use, blocks never overlap, the books balance, and all memory goe
     pools[0].trim();
     expect(slabs.size).toBe(0);
   });
-  fc.assert(property, runs(100));
+  await fc.assert(property, runs(100));
 });
 
 test("freed neighbours merge, and are used again", () => {
@@ -139,13 +139,13 @@ test("a thread that is terminated inside a transaction leaves the ledger as it w
   expect(ledger.transact(() => ledger.get(0))).toBe(5);
 });
 
-test("the radix sort agrees with the built-in one", () => {
+test("the radix sort agrees with the built-in one", async () => {
   const keys = fc.array(fc.oneof(fc.nat(9), fc.maxSafeNat()), { size: "large" });
   const property = fc.property(keys, (numbers) => {
     const expected = numbers.map((_, index) => index).sort((a, b) => numbers[a] - numbers[b]);
     expect([...ascendingOrder(Float64Array.from(numbers))]).toEqual(expected);
   });
-  fc.assert(property, runs(100));
+  await fc.assert(property, runs(100));
 });
 
 describe.each([

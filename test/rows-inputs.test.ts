@@ -1,7 +1,6 @@
 import { pathToFileURL } from "node:url";
 import * as arrow from "apache-arrow";
 import { describe, expect, test } from "vitest";
-import { Scope } from "#colfeed/base/lifetime.js";
 import {
   FileError,
   fromArrow,
@@ -65,12 +64,12 @@ describe.each([
   const start = (input, scope) => {
     const reading = fromRows({ format, schema, ...input }, hasDevice ? {} : shared);
     // The call has its own references.
-    scope[Symbol.dispose]();
+    scope.dispose();
     return reading;
   };
 
   test("hold several batches, of which some are empty", async () => {
-    const scope = new Scope();
+    const scope = new DisposableStack();
     const placed = [];
     for (const rows of [[], encoded.slice(0, 33), [], encoded.slice(33), []]) {
       const { offsets, data } = batchOf(rows);
@@ -80,7 +79,7 @@ describe.each([
   });
 
   test.each([0, 1])("hold a stream of %i copies", async (copies) => {
-    const scope = new Scope();
+    const scope = new DisposableStack();
     const bytes = copies ? sparkStream : Buffer.alloc(0);
     await expectSample(start({ sparkStream: await place(bytes, scope) }, scope), copies);
   });

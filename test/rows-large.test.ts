@@ -1,6 +1,5 @@
 import { randomBytes } from "node:crypto";
 import { describe, expect, test } from "vitest";
-import { Scope } from "#colfeed/base/lifetime.js";
 import { fromRows, tableFromBuffers, toRows } from "#colfeed/index.js";
 import { deviceName, isSanitized, useDevice } from "./support/device.js";
 import { referenceRows } from "./support/row-reference.js";
@@ -26,7 +25,7 @@ function hostColumns(hasText) {
 }
 
 async function upload(device, columns) {
-  using scope = new Scope();
+  using scope = new DisposableStack();
   const buffers = [];
   for (const { type, values, offsets } of columns) {
     buffers.push({

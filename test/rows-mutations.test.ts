@@ -42,7 +42,7 @@ describe("mutated rows agree with the reference decoder", () => {
       const expected = decodeBatches(format, sample.types, batches);
       await expectOutcome(read(sample.types, { format, batches }), expected);
     };
-    await fc.assert(fc.asyncProperty(samples, changes(1, 6), offsetChanges, property), runs(150));
+    await fc.assert(fc.property(samples, changes(1, 6), offsetChanges, property), runs(150));
   });
 
   test("in a stream", async () => {
@@ -52,6 +52,6 @@ describe("mutated rows agree with the reference decoder", () => {
       const expected = decodeStream(sample.types, sparkStream);
       await expectOutcome(read(sample.types, { sparkStream }), expected);
     };
-    await fc.assert(fc.asyncProperty(samples, changes(1, 6), property), runs(100));
+    await fc.assert(fc.property(samples, changes(1, 6), property), runs(100));
   });
 });

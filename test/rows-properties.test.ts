@@ -45,7 +45,7 @@ describe.each(FORMATS)("%s", (format) => {
       await expectRoundTrip(shared.device, format, sample, { cuts, batchBytes });
     };
     const batchRows = fc.constantFrom(0, 0, 32, 50, 1500);
-    await fc.assert(fc.asyncProperty(samples, shares, batchRows, property), runs(60));
+    await fc.assert(fc.property(samples, shares, batchRows, property), runs(60));
   });
 
   const many = (count, type) => Array(count).fill(type);
@@ -135,5 +135,5 @@ test("random streams agree with the reference", async () => {
     using back = await fromRows({ schema: table.schema, sparkStream });
     expectSameRows(await cellsOf(back), sample.rows);
   };
-  await fc.assert(fc.asyncProperty(samples, property), runs(16));
+  await fc.assert(fc.property(samples, property), runs(16));
 });

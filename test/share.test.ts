@@ -58,7 +58,7 @@ test("a shared table has each column in one piece, and zeros around them", async
     using _freed = table;
     await expectSharedAsItIs(table);
   };
-  const property = fc.asyncProperty(anyFile(40), fc.integer({ min: 50, max: 2000 }), check);
+  const property = fc.property(anyFile(40), fc.integer({ min: 50, max: 2000 }), check);
   await fc.assert(property, runs(60));
 });
 

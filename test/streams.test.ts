@@ -1,6 +1,5 @@
 import { setTimeout } from "node:timers/promises";
 import { describe, expect, test, vi } from "vitest";
-import { Scope } from "#colfeed/base/lifetime.js";
 import { OutOfMemoryError, readCsv } from "#colfeed/index.js";
 import { openTestDevice, useDevice } from "./support/device.js";
 import { block, isPending } from "./support/streams.js";
@@ -151,7 +150,7 @@ test("a disposed stream finishes its calls, and takes no more", async () => {
 });
 
 test("there can be more streams at work than a GPU has queues", async () => {
-  using scope = new Scope();
+  using scope = new DisposableStack();
   const roundTrips = Array.from({ length: 200 }, async (_, value) => {
     const stream = shared.device.stream();
     const pinned = scope.use(shared.device.allocatePinned(1000));

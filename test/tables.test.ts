@@ -2,7 +2,6 @@ import { tableFromIPC } from "@uwdata/flechette";
 import { tableToIPC } from "apache-arrow";
 import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { Scope } from "#colfeed/base/lifetime.js";
 import { readCsv, tableFromBuffers, UsageError } from "#colfeed/index.js";
 import { csvTable, runs } from "./support/arbitraries.js";
 import { deviceName, isSanitized, useDevice } from "./support/device.js";
@@ -40,8 +39,8 @@ function referenceStats({ name, type, values }) {
 
 test("slices, joined columns and statistics agree with plain arrays", async () => {
   const cuts = fc.tuple(fc.nat(1000), fc.nat(1000), fc.integer({ min: 200, max: 20_000 }));
-  const property = fc.asyncProperty(csvTable(200), cuts, async (text, [a, b, chunkBytes]) => {
-    using scope = new Scope();
+  const property = fc.property(csvTable(200), cuts, async (text, [a, b, chunkBytes]) => {
+    using scope = new DisposableStack();
     const table = await fromText(text, chunkBytes).catch(() => undefined);
     fc.pre(table !== undefined);
     const whole = await columnsOf(scope.use(table));
@@ -84,7 +83,7 @@ test("select shares columns in a new order, and outlives its table", async () =>
 
 /** A table of one column, from typed arrays. */
 async function build(type, arrays, options) {
-  using scope = new Scope();
+  using scope = new DisposableStack();
   const column = { name: "x", type };
   for (const [part, array] of Object.entries(arrays)) {
     column[part] = scope.use(await shared.device.upload(array));

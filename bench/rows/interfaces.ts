@@ -3,7 +3,6 @@ import { execFileSync } from "node:child_process";
 import { mkdtemp, readFile, rm, stat } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { fileURLToPath } from "node:url";
 import { time } from "#colfeed/base/timing.js";
 import { fromArrow, fromRows, toRows } from "#colfeed/index.js";
 import { writeWhole } from "#colfeed/io/output.js";
@@ -12,7 +11,7 @@ import { type Context, figure, printTable } from "../runtime/context.js";
 import { requireSameStats } from "./convert.js";
 import { type Shape, tableOf } from "./shapes.js";
 
-const COMMAND = fileURLToPath(new URL("../../../dist/cli/main.js", import.meta.url));
+const COMMAND = join(import.meta.dirname, "../../../dist/cli/main.js");
 
 type Times = Record<string, number>;
 

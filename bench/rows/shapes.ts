@@ -1,7 +1,6 @@
 // The tables that are converted: random values, of which a tenth are null.
 import { randomFillSync, randomInt } from "node:crypto";
 import { MiB, rangesOf, roundUp } from "#colfeed/base/bytes.js";
-import { Scope } from "#colfeed/base/lifetime.js";
 import {
   type DataType,
   type Device,
@@ -125,7 +124,7 @@ export async function tableOf({ device, scale }: Context, whole: Shape): Promise
     return { name: `c${column}`, type, validity, offsets, start, bytes };
   });
 
-  using scope = new Scope();
+  using scope = new DisposableStack();
   const all = scope.use(device.allocate(size));
   const patterns = new Map<DataType, DeviceBuffer>();
   for (const type of new Set(types)) {

@@ -2,7 +2,6 @@
 import { deepStrictEqual } from "node:assert";
 import { randomFillSync } from "node:crypto";
 import { MiB } from "#colfeed/base/bytes.js";
-import { Scope } from "#colfeed/base/lifetime.js";
 import { time } from "#colfeed/base/timing.js";
 import { addressOf } from "#colfeed/device/host-memory.js";
 import { ArgumentSlots } from "#colfeed/device/kernels/slots.js";
@@ -38,7 +37,7 @@ export async function benchPipelines({ device, driver, runs, scale }: Context): 
   const words = Math.ceil(2 * MiB * scale);
   const bytes = 4 * words;
   const { stir } = await compileKernels(SOURCE, ["stir"], { device });
-  using scope = new Scope();
+  using scope = new DisposableStack();
   const makeItems = (array: () => Uint32Array): Item[] =>
     Array.from({ length: PIPELINES }, () => ({ input: randomFillSync(array()), output: array() }));
   const pinned = makeItems(() => scope.use(device.allocatePinned(bytes)).as(Uint32Array));

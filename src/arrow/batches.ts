@@ -1,5 +1,4 @@
 // Makes a table's batches of loaded arrays, with the same few launches however many there are.
-import { Scope } from "../base/lifetime.js";
 import { counted } from "../base/text.js";
 import { enqueueFill, ZEROS } from "../memory/copy/fill.js";
 import type { Span } from "../memory/pool/allocation.js";
@@ -24,7 +23,7 @@ export async function buildBatches(
   columns: readonly ArrowColumn[],
 ): Promise<RecordBatch[]> {
   const entries = await buildDictionaries(loading, columns);
-  using made = new Scope();
+  using made = new DisposableStack();
   return await alignChunks(
     loading.runtime,
     await buildChunks(loading, columns, entries, made),
@@ -60,7 +59,7 @@ async function buildChunks(
   loading: Loading,
   columns: readonly ArrowColumn[],
   entries: Entries,
-  owner: Scope,
+  owner: DisposableStack,
 ): Promise<Chunked[]> {
   const { runtime, signal } = loading;
   const hasData = ({ field }: ArrowColumn): boolean => field.layout !== "null";

@@ -1,5 +1,4 @@
 // Gives loaded arrays a table's layout, with the kernels in kernels/table/decode.cu.
-import { Scope } from "../base/lifetime.js";
 import { NONE } from "../device/kernels/record.js";
 import { enqueueFill, ZEROS } from "../memory/copy/fill.js";
 import type { Span } from "../memory/pool/allocation.js";
@@ -107,7 +106,7 @@ async function expandKeys(
   const partCount = partsFor(runtime, arrays.length, work);
   using measuring = RecordArray.of(runtime, EXPAND_JOB, descriptions);
   using parts = new RecordArray(runtime, EXPAND_PART, arrays.length * partCount);
-  using later = new Scope();
+  using later = new DisposableStack();
   await using stream = runtime.stream();
   viewed.send(stream);
   launchJobs(stream, "tableMeasureKeys", measuring, work, [parts.onDevice]);

@@ -1,5 +1,4 @@
 import { MiB, roundUp } from "../base/bytes.js";
-import type { Scope } from "../base/lifetime.js";
 import type { ProgressOptions } from "../base/progress.js";
 import type { Span } from "../memory/pool/allocation.js";
 import type { Runtime } from "../memory/runtime.js";
@@ -10,7 +9,7 @@ export interface Loading extends ProgressOptions {
   readonly runtime: Runtime;
   readonly signal: AbortSignal;
   /** Holds what is loaded until the table has its own references. */
-  readonly scope: Scope;
+  readonly scope: DisposableStack;
 }
 
 /** Buffers share allocations up to this size, so that a part of a table does not hold all of it. */

@@ -1,6 +1,5 @@
 import { isAnyArrayBuffer } from "node:util/types";
 import { requireKnownOptions, UsageError } from "../base/errors.js";
-import { Scope } from "../base/lifetime.js";
 import { checkProgress, type ProgressOptions } from "../base/progress.js";
 import { pathOf } from "../io/file-errors.js";
 import { planSource } from "../io/plan-source.js";
@@ -98,7 +97,7 @@ function planInput(
 }
 
 async function buildTable(load: Load, call: Omit<Loading, "scope">): Promise<ArrowTable> {
-  using scope = new Scope();
+  using scope = new DisposableStack();
   const loading = { ...call, scope };
   const { columns, metadata } = await load(loading);
   const { buildBatches } = await import("./batches.js");

@@ -1,26 +1,5 @@
 import { addAbortListener } from "node:events";
 
-/** Disposes of what it holds, last first. Node 20 has no DisposableStack. */
-export class Scope implements Disposable {
-  #held: Disposable[] = [];
-
-  use<T extends Disposable>(resource: T): T {
-    this.#held.push(resource);
-    return resource;
-  }
-
-  /** Hands everything to a new scope, so that it outlives this one. */
-  move(): Scope {
-    const next = new Scope();
-    next.#held = this.#held.splice(0);
-    return next;
-  }
-
-  [Symbol.dispose](): void {
-    for (const resource of this.#held.splice(0).reverse()) resource[Symbol.dispose]();
-  }
-}
-
 /**
  * Like Promise.all, but also on failure it waits for every promise, so that nothing still uses the
  * memory that the caller frees next.

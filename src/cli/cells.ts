@@ -17,7 +17,7 @@ export function cellText(type: DataType, value: Value | null): string {
 /** Dates and timestamps as in ISO 8601, and binary as hex. Other values speak for themselves. */
 export function specialText(type: DataType, value: Value): string | undefined {
   const { family, unit = "s", zone } = typeInfo(type);
-  if (value instanceof Uint8Array) return Buffer.from(value).toString("hex");
+  if (value instanceof Uint8Array) return value.toHex();
   if (family === "date32") return dayText(Number(value) / (value instanceof Date ? MS_PER_DAY : 1));
   if (family !== "timestamp") return undefined;
   return timestampText(value as bigint, 3 * TIME_UNITS.indexOf(unit)) + (zone ? "Z" : "");

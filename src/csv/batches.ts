@@ -1,7 +1,7 @@
 // Reads CSV a record batch at a time, with one schema for all.
 import { addAbortListener, setMaxListeners } from "node:events";
 import pLimit from "p-limit";
-import { oneAhead, Scope } from "../base/lifetime.js";
+import { oneAhead } from "../base/lifetime.js";
 import type { Stream } from "../device/stream.js";
 import type { CallOptions, Work } from "../memory/calls.js";
 import type { Access } from "../memory/ordering.js";
@@ -152,7 +152,7 @@ async function fixTypes(reader: Reader, keepsStreams: boolean): Promise<Pass> {
 
 async function convertBatch(reader: Reader, step: Step, stream: Stream): Promise<CsvTable> {
   const { columns } = reader;
-  using scope = new Scope();
+  using scope = new DisposableStack();
   const converted = scope.use(new ConvertedRows(step.origin.numRows));
   await reader.convert(step, stream, columns.kept, converted);
   await reader.watch(step, stream, columns.watched, true);

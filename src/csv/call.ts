@@ -1,7 +1,6 @@
 // Sets up one read, from a caller's arguments to a reader that knows the columns.
 import { Readable } from "node:stream";
 import { UsageError } from "../base/errors.js";
-import { Scope } from "../base/lifetime.js";
 import type { Stream } from "../device/stream.js";
 import { asStream, type OpenText, TextInput } from "../io/text-input.js";
 import type { DeviceBuffer, PinnedBuffer } from "../memory/buffer.js";
@@ -58,7 +57,7 @@ export class ReadCall implements AsyncDisposable {
   readonly #settings: Settings;
   readonly #planned: PlannedRead | undefined;
   readonly #sources: readonly unknown[];
-  readonly #held = new Scope();
+  readonly #held = new DisposableStack();
   #inputs: TextInput[] = [];
 
   constructor(input: CsvInput, options: CsvOptions) {
@@ -120,7 +119,7 @@ export class ReadCall implements AsyncDisposable {
     this.#closeStreams();
     const inputs = this.#inputs.splice(0);
     await Promise.allSettled(inputs.map((input) => input[Symbol.asyncDispose]()));
-    this.#held[Symbol.dispose]();
+    this.#held.dispose();
   }
 
   #sendSpellings(runtime: Runtime, stream: Stream): DeviceBuffer {

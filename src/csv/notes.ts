@@ -143,9 +143,7 @@ export class Notes {
   }
 
   #evidenceOn(column: number): Evidence {
-    const evidence = this.#evidence.get(column) ?? { counts: [], firsts: [] };
-    this.#evidence.set(column, evidence);
-    return evidence;
+    return this.#evidence.getOrInsertComputed(column, () => ({ counts: [], firsts: [] }));
   }
 
   #onMissing(section: Section): string[] {

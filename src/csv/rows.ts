@@ -1,5 +1,4 @@
 // Chooses which of a window's records are rows of the table.
-import { Scope } from "../base/lifetime.js";
 import { blocksForLanes } from "../device/grid.js";
 import { NONE } from "../device/kernels/record.js";
 import type { Argument, Stream } from "../device/stream.js";
@@ -16,12 +15,12 @@ export class Rows implements Disposable {
     /** The index of each row's first field, and of the one past its last if some rows are short. */
     readonly starts: DeviceBuffer,
     private readonly ends: DeviceBuffer | undefined,
-    private readonly held: Scope,
+    private readonly held: DisposableStack,
   ) {}
 
   /** Takes over the buffers. */
   static of(scanned: Scanned, starts: DeviceBuffer, ends?: DeviceBuffer): Rows {
-    const held = new Scope();
+    const held = new DisposableStack();
     for (const buffer of ends ? [starts, ends] : [starts]) held.use(buffer);
     held.use(scanned.retain());
     return new Rows(scanned, starts, ends, held);
@@ -43,7 +42,7 @@ export class Rows implements Disposable {
   }
 
   [Symbol.dispose](): void {
-    this.held[Symbol.dispose]();
+    this.held.dispose();
   }
 }
 

@@ -1,6 +1,5 @@
 // Finds the fields and records of one window.
 import { roundUp } from "../base/bytes.js";
-import { Scope } from "../base/lifetime.js";
 import { blocksForLanes } from "../device/grid.js";
 import { NONE } from "../device/kernels/record.js";
 import type { Argument, Region, Stream } from "../device/stream.js";
@@ -99,7 +98,7 @@ export async function scanWindow(
   { bytes: shown, isLast }: Window,
   format: Format,
 ): Promise<Index> {
-  using scope = new Scope();
+  using scope = new DisposableStack();
   const { geometry } = runtime.backend;
   const allocate = (byteLength: number): DeviceBuffer => scope.use(runtime.allocate(byteLength));
 

@@ -1,4 +1,3 @@
-import { Scope } from "../base/lifetime.js";
 import type { Stream } from "../device/stream.js";
 import type { ByteSource } from "../io/source.js";
 import { WindowReader } from "../io/windows.js";
@@ -53,7 +52,7 @@ export class Scanner implements AsyncDisposable {
     const { context, place: start } = this;
     context.signal.throwIfAborted();
     const window = await this.#windows.next(this.#leftover, stream, context.signal);
-    using scope = new Scope();
+    using scope = new DisposableStack();
     const index = scope.use(await scanWindow(context, stream, window, this.format));
     const { stop, linesBeforeStop } = index.summary;
     const line = start.line + linesBeforeStop;

@@ -1,6 +1,5 @@
 // Goes through the rows of a read's files, a window at a time.
 import { KiB, MiB } from "../base/bytes.js";
-import { Scope } from "../base/lifetime.js";
 import { NONE } from "../device/kernels/record.js";
 import type { Stream } from "../device/stream.js";
 import { changedError } from "../io/file-errors.js";
@@ -104,8 +103,8 @@ async function* walkSection(
   // Everything else waits for the scans, which can only run one after another.
   await using stream = runtime.stream("urgent");
   await using scanner = new Scanner(context, source, section.format, range);
-  using latest = new Scope();
   let lastRows: Rows | undefined;
+  using _latest = { [Symbol.dispose]: () => lastRows?.[Symbol.dispose]() };
   let count = 0;
   while (!scanner.isDone && count < plan.mostRows) {
     const at = <T>(work: Promise<T>): Promise<T> => atLine(section.file, scanner.place.line, work);
@@ -125,8 +124,8 @@ async function* walkSection(
     }
     if (plan.onWindow && !fault) await at(plan.onWindow(section, stream, scanned, rows.count));
     if (rows.count > 0 && plan.onLastRow) {
-      latest[Symbol.dispose]();
-      lastRows = latest.use(rows.part(0, rows.count));
+      lastRows?.[Symbol.dispose]();
+      lastRows = rows.part(0, rows.count);
     }
     count += rows.count;
     if (fault && count < plan.mostRows) throw fault;

@@ -3,7 +3,7 @@
 // Types are guessed from the first rows. Each conversion reports what it really saw, and only the
 // columns that were guessed wrong are converted again: at once in the window that showed it, and
 // from the source, at the end, in earlier ones.
-import { oneAhead, Scope, TaskWindow } from "../base/lifetime.js";
+import { oneAhead, TaskWindow } from "../base/lifetime.js";
 import type { Stream } from "../device/stream.js";
 import { changedError } from "../io/file-errors.js";
 import { ConvertedRows } from "./converted.js";
@@ -24,7 +24,7 @@ interface Batch {
 }
 
 export async function readWhole(reader: Reader): Promise<CsvTable> {
-  using scope = new Scope();
+  using scope = new DisposableStack();
   const batches: Batch[] = [];
   await reader.forEach(surveyedSteps(reader), (step, stream) => {
     const converted = scope.use(new ConvertedRows(step.origin.numRows));
@@ -49,7 +49,7 @@ export async function readWhole(reader: Reader): Promise<CsvTable> {
 async function* surveyedSteps(reader: Reader): AsyncGenerator<Step, void> {
   let isFirst = true;
   for await (const step of oneAhead(reader.steps({ index: 0, count: 1 }), (early) => early.rows)) {
-    using unsent = new Scope();
+    using unsent = new DisposableStack();
     unsent.use(step.rows);
     if (isFirst) await survey(reader, step);
     isFirst = false;

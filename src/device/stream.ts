@@ -1,4 +1,4 @@
-import { deferFailure, Scope } from "../base/lifetime.js";
+import { deferFailure } from "../base/lifetime.js";
 import type { KernelHandle, Launch, Mark, Queue, RawArgument } from "./backend.js";
 
 /** Memory that work on a stream can use. */
@@ -19,25 +19,21 @@ type Step = () => Promise<unknown> | undefined;
 
 /** A point in a stream. Only the stream changes it. */
 export class StreamEvent {
+  readonly #ending = Promise.withResolvers<void>();
   /** Settles when all work before it has, and fails if any did. */
-  readonly done: Promise<void>;
+  readonly done: Promise<void> = deferFailure(this.#ending.promise);
   /** While the stream holds the event back, this tells when it is on the device. */
   placing: Promise<void> | undefined;
   mark: Mark | undefined;
   failure: Failure | undefined;
   isDone = false;
-  finish!: () => void;
 
-  constructor(readonly stream: Stream) {
-    this.done = deferFailure(
-      new Promise((resolve, reject) => {
-        this.finish = () => {
-          this.isDone = true;
-          if (this.failure) reject(this.failure.error);
-          else resolve();
-        };
-      }),
-    );
+  constructor(readonly stream: Stream) {}
+
+  finish(): void {
+    this.isDone = true;
+    if (this.failure) this.#ending.reject(this.failure.error);
+    else this.#ending.resolve();
   }
 }
 
@@ -47,7 +43,7 @@ export class StreamEvent {
  * work is skipped, and every later event fails. An idle stream owns nothing.
  */
 export class Stream implements AsyncDisposable {
-  readonly #inUse = new Scope();
+  #inUse = new DisposableStack();
   /** The steps that wait for host work; undefined while there is none. */
   #held: Step[] | undefined;
   #failure: Failure | undefined;
@@ -122,18 +118,19 @@ export class Stream implements AsyncDisposable {
   record(): StreamEvent {
     if (this.#lastEvent) return this.#lastEvent;
     const event = new StreamEvent(this);
-    const inUse = this.#inUse.move();
+    const inUse = this.#inUse;
+    this.#inUse = new DisposableStack();
     this.#lastEvent = event;
     if (!this.#held) {
       this.#place(event, inUse);
       return event;
     }
-    event.placing = new Promise((placed) => {
-      this.#schedule(() => {
-        event.placing = undefined;
-        this.#place(event, inUse);
-        return void placed();
-      });
+    const placing = Promise.withResolvers<void>();
+    event.placing = placing.promise;
+    this.#schedule(() => {
+      event.placing = undefined;
+      this.#place(event, inUse);
+      return void placing.resolve();
     });
     return event;
   }
@@ -147,14 +144,14 @@ export class Stream implements AsyncDisposable {
     await Promise.allSettled([this.synchronize()]);
   }
 
-  #place(event: StreamEvent, inUse: Scope): void {
+  #place(event: StreamEvent, inUse: DisposableStack): void {
     const reach = (error?: unknown): void => {
       if (error !== undefined) {
         event.failure ??= { error };
         this.#failure ??= event.failure;
       }
       if (this.#endOfQueue === event) this.#queue = this.#endOfQueue = undefined;
-      inUse[Symbol.dispose]();
+      inUse.dispose();
       event.finish();
     };
     event.failure = this.#failure;

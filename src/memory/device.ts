@@ -1,4 +1,3 @@
-import { formatBytes } from "../base/bytes.js";
 import { requireInteger, UsageError } from "../base/errors.js";
 import { deferFailure } from "../base/lifetime.js";
 import type { Geometry } from "../device/backend.js";
@@ -21,7 +20,6 @@ import type { Leak } from "./pool/leaks.js";
 import type { PoolStats } from "./pool/pool.js";
 import type { ArrayType } from "./pool/views.js";
 import type { CopyStats, Runtime, SharedState } from "./runtime.js";
-import { MOST_PINNED_BYTES } from "./settings.js";
 
 export interface DeviceStats {
   readonly device: PoolStats;
@@ -76,10 +74,7 @@ export class Device implements AsyncDisposable {
   /** The contents are unspecified. */
   allocatePinned(byteLength: number): PinnedBuffer {
     this.runtime.calls.requireOpen();
-    if (requireInteger("byteLength", byteLength, 0) > MOST_PINNED_BYTES) {
-      throw new UsageError(`a pinned buffer holds at most ${formatBytes(MOST_PINNED_BYTES)}`);
-    }
-    return this.runtime.allocatePinned(byteLength);
+    return this.runtime.allocatePinned(requireInteger("byteLength", byteLength, 0));
   }
 
   /** Both sides start as zeros. */

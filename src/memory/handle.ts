@@ -1,5 +1,3 @@
-import { constants } from "node:buffer";
-import { formatBytes } from "../base/bytes.js";
 import { shown, UsageError } from "../base/errors.js";
 import { addressOf } from "../device/host-memory.js";
 import type { OwnedRange } from "./ordering.js";
@@ -108,9 +106,6 @@ export function placeOf(runtime: Runtime, memory: unknown): Place {
   if (memory instanceof Handle) return spanOf(runtime, memory);
   if (!ArrayBuffer.isView(memory)) {
     throw new UsageError(`expected a buffer or a typed array, not ${shown(memory)}`);
-  }
-  if (memory.byteLength > constants.MAX_LENGTH) {
-    throw new UsageError(`${formatBytes(memory.byteLength)} do not fit one copy: use subarrays`);
   }
   const span = pinnedSpanOf(memory);
   span?.owner.allocator.requireOpen();

@@ -1,5 +1,4 @@
 // Orders calls that touch the same memory, whichever streams they are on.
-import { Scope } from "../base/lifetime.js";
 import type { Stream, StreamEvent } from "../device/stream.js";
 import { Allocation } from "./pool/allocation.js";
 
@@ -37,7 +36,7 @@ const MOST_PENDING = 128;
 
 /** The memory of one call, which stays allocated until this is disposed of. */
 export class Access implements Disposable {
-  readonly held = new Scope();
+  readonly held = new DisposableStack();
   readonly #touches = new Map<Owner, Touch[]>();
 
   add({ owner, offset, byteLength }: OwnedRange, mode: Mode): void {
@@ -65,8 +64,7 @@ export class Access implements Disposable {
   /** Makes the stream wait for earlier conflicting uses. It fails if what it reads was not written. */
   waitOn(stream: Stream): void {
     for (const [owner, touches] of this.#touches) {
-      const uses = pending.get(owner) ?? [];
-      if (uses.length === 0) pending.set(owner, uses);
+      const uses = pending.getOrInsert(owner, []);
       if (uses.length >= MOST_PENDING) {
         uses.push(merged(uses.splice(0), stream.sibling()));
         stream.wait((uses[0] as Use).event, false); // No event may outlast every call.
@@ -90,7 +88,7 @@ export class Access implements Disposable {
   }
 
   [Symbol.dispose](): void {
-    this.held[Symbol.dispose]();
+    this.held.dispose();
   }
 }
 

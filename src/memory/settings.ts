@@ -59,9 +59,6 @@ const FILE_SIZES = [
   "cuFileThreshold",
 ] as const;
 
-/** A slab is viewed through one ArrayBuffer, and Node 20 has none larger. */
-export const MOST_PINNED_BYTES = 4 * GiB;
-
 export function checkSettings(settings: DeviceSettings, otherNames: readonly string[]): void {
   requireKnownOptions(settings, [...NAMES, ...otherNames]);
   const check = (name: string, value: number | undefined, least: number, most?: number): void => {
@@ -75,9 +72,8 @@ export function checkSettings(settings: DeviceSettings, otherNames: readonly str
     const pool = settings[name];
     if (pool === undefined || typeof pool === "boolean") continue;
     requireKnownOptions(pool, ["initialBytes", "growthBytes"]);
-    const isPinned = name === "pinnedPool";
     check(`${name}.initialBytes`, pool.initialBytes, 0);
-    check(`${name}.growthBytes`, pool.growthBytes, 1, isPinned ? MOST_PINNED_BYTES : undefined);
+    check(`${name}.growthBytes`, pool.growthBytes, 1);
   }
   requireOneOf("debugLeaks", settings.debugLeaks ?? false, [true, false]);
 

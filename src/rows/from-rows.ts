@@ -1,6 +1,5 @@
 import { isInt32Array, isTypedArray, isUint8Array, isUint32Array } from "node:util/types";
 import { requireKnownOptions, UsageError, wrongAt } from "../base/errors.js";
-import { Scope } from "../base/lifetime.js";
 import { planSource } from "../io/plan-source.js";
 import type { ByteSource } from "../io/source.js";
 import type { DeviceBuffer, Memory, PinnedBuffer } from "../memory/buffer.js";
@@ -67,7 +66,7 @@ export async function fromRows(input: RowsInput, options: FromRowsOptions = {}):
     const plan = planFor(schema, format, "read");
     const fetch = planFetch(runtime, access, plan, source);
     return async (signal) => {
-      using scope = new Scope();
+      using scope = new DisposableStack();
       const read = (batches: Fetched["batches"]): Promise<RecordBatch[]> =>
         readRows(runtime, schema, plan, batches, signal);
       const fetched = await fetch(scope, signal);
@@ -110,7 +109,7 @@ function ownRuntime(source: Source): Runtime | undefined {
 }
 
 /** Brings the rows to the device. The memory that this takes goes to `scope`. */
-type Fetch = (scope: Scope, signal: AbortSignal) => Promise<Fetched>;
+type Fetch = (scope: DisposableStack, signal: AbortSignal) => Promise<Fetched>;
 
 function planFetch(runtime: Runtime, access: Access, plan: Plan, source: Source): Fetch {
   if ("batches" in source) return planBatches(runtime, access, source.batches);
@@ -169,7 +168,7 @@ function planStream(runtime: Runtime, access: Access, plan: Plan, input: unknown
     throw new UsageError("sparkStream must be a path, a local file URL, a Uint8Array or a buffer");
   }
   return async (scope, signal) => {
-    using framing = new Scope();
+    using framing = new DisposableStack();
     await using source = await open(signal);
     const framed = await loadWhole(runtime, source, framing, signal);
     return await readSparkStream(runtime, plan, framed, scope, signal);
@@ -179,7 +178,7 @@ function planStream(runtime: Runtime, access: Access, plan: Plan, input: unknown
 async function loadWhole(
   runtime: Runtime,
   source: ByteSource,
-  scope: Scope,
+  scope: DisposableStack,
   signal: AbortSignal,
 ): Promise<Span> {
   if (source.resident) {
@@ -195,7 +194,7 @@ async function loadWhole(
 async function onDevice(
   runtime: Runtime,
   places: readonly Place[],
-  scope: Scope,
+  scope: DisposableStack,
   signal: AbortSignal,
 ): Promise<Span[]> {
   const isUsable = (place: Place): boolean =>

@@ -1,6 +1,5 @@
 // The order of the kernels that make columns: the tiles, and then any strings.
 import { roundUp } from "../base/bytes.js";
-import { Scope } from "../base/lifetime.js";
 import { blocksForWarps } from "../device/grid.js";
 import type { Stream } from "../device/stream.js";
 import { DeviceBuffer } from "../memory/buffer.js";
@@ -61,7 +60,7 @@ function untilTooFewBytes(
 }
 
 class RowReader implements Disposable {
-  readonly #scratch = new Scope();
+  readonly #scratch = new DisposableStack();
   readonly #job: Job;
   /** The job's results have three words for each: its nulls, its text's bytes, and a flag. */
   readonly #chunkCount: number;
@@ -122,7 +121,7 @@ class RowReader implements Disposable {
 
   [Symbol.dispose](): void {
     this.#drafts.forEach(disposeChunk);
-    this.#scratch[Symbol.dispose]();
+    this.#scratch.dispose();
     this.#job[Symbol.dispose]();
   }
 

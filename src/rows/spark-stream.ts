@@ -1,5 +1,4 @@
 // Spark's stream of UnsafeRows: each follows its size, as four big-endian bytes.
-import type { Scope } from "../base/lifetime.js";
 import { blocksForLanes, blocksForWarps } from "../device/grid.js";
 import type { Stream } from "../device/stream.js";
 import type { DeviceBuffer } from "../memory/buffer.js";
@@ -55,7 +54,7 @@ export async function readSparkStream(
   runtime: Runtime,
   plan: Plan,
   framed: Span,
-  scope: Scope,
+  scope: DisposableStack,
   signal: AbortSignal,
 ): Promise<Fetched> {
   const { batches: found, fault } = await findRows(runtime, plan, framed, signal);

@@ -1,5 +1,4 @@
 // The order of the kernels that make rows: measure if there are strings, cut, and write.
-import { Scope } from "../base/lifetime.js";
 import { blocksForWarps } from "../device/grid.js";
 import type { Stream } from "../device/stream.js";
 import { download } from "../memory/copy/download.js";
@@ -76,8 +75,8 @@ export class RowWriter {
     const { plan } = this;
     const [runtime, job, numRows] = [this.#runtime, this.#job, this.#numRows];
     if (numRows === 0) return [];
-    using scratch = new Scope();
-    using made = new Scope();
+    using scratch = new DisposableStack();
+    using made = new DisposableStack();
     await using stream = runtime.stream();
 
     const sums = plan.rowBytes ? undefined : await this.#measure(stream, scratch);
@@ -128,7 +127,7 @@ export class RowWriter {
   }
 
   /** Leaves each row's size on the device, and the sums of their parts on both sides. */
-  async #measure(stream: Stream, scratch: Scope): Promise<Sums> {
+  async #measure(stream: Stream, scratch: DisposableStack): Promise<Sums> {
     const [runtime, job, numRows] = [this.#runtime, this.#job, this.#numRows];
     const references = this.plan.references.length;
     const sizes = scratch.use(runtime.allocate(4 * numRows));

@@ -1,6 +1,5 @@
 // Makes batches of columns whose chunks may end at different rows.
 import { rangesOf } from "../base/bytes.js";
-import type { Scope } from "../base/lifetime.js";
 import type { Runtime } from "../memory/runtime.js";
 import { ownedBy, spansOf } from "./chunks.js";
 import { type Cut, cutChunks } from "./cut.js";
@@ -38,7 +37,7 @@ export function canJoin(column: Chunked): boolean {
 export async function joinColumns(
   runtime: Runtime,
   columns: readonly Chunked[],
-  owner: Scope,
+  owner: DisposableStack,
 ): Promise<ColumnChunk[]> {
   await using stream = runtime.stream();
   const joined = columns.map((column) => {
@@ -58,7 +57,7 @@ export async function joinColumns(
 export async function alignChunks(
   runtime: Runtime,
   columns: readonly Chunked[],
-  owner: Scope,
+  owner: DisposableStack,
 ): Promise<RecordBatch[]> {
   const mostRows = mostBatchRows(columns.map(({ field }) => field));
   const lengths = columns[0]?.chunks.map(({ length }) => length) ?? [];

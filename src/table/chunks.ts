@@ -1,5 +1,4 @@
 // Who owns a chunk's buffers, and for how long.
-import type { Scope } from "../base/lifetime.js";
 import { DeviceBuffer } from "../memory/buffer.js";
 import type { Access } from "../memory/ordering.js";
 import type { Span } from "../memory/pool/allocation.js";
@@ -16,7 +15,7 @@ export function disposeChunk({ validity, offsets, values }: ColumnBuffers): void
   values.dispose();
 }
 
-export function ownedBy(scope: Scope, chunk: ColumnChunk): ColumnChunk {
+export function ownedBy(scope: DisposableStack, chunk: ColumnChunk): ColumnChunk {
   scope.use({ [Symbol.dispose]: () => disposeChunk(chunk) });
   return chunk;
 }

@@ -1,4 +1,3 @@
-import { Scope } from "../base/lifetime.js";
 import { NONE } from "../device/kernels/record.js";
 import { DeviceBuffer } from "../memory/buffer.js";
 import type { Span } from "../memory/pool/allocation.js";
@@ -52,7 +51,7 @@ export async function cutChunks<Of extends Cut>(
   moved.bits.bringBack(stream);
   await moved.offsets.fetch(stream);
 
-  using made = new Scope();
+  using made = new DisposableStack();
   const chunks = makers.map((make) => make(moved, made));
   made.move();
   return chunks;
@@ -64,7 +63,7 @@ export async function cutForeignChunks<Of extends Cut>(
   cuts: readonly Of[],
   blame: Blame<Of> = blameCaller,
 ): Promise<ColumnChunk[]> {
-  using made = new Scope();
+  using made = new DisposableStack();
   const chunks = allOwnedBy(made, await cutChunks(runtime, cuts, blame));
   const texts = cuts.flatMap((cut, index) =>
     cut.field.type === "utf8" ? { ...spansOf(chunks[index] as ColumnChunk), cut } : [],
@@ -76,7 +75,7 @@ export async function cutForeignChunks<Of extends Cut>(
 }
 
 /** Like `ownedBy`, without an object for each of what may be a million chunks. */
-export function allOwnedBy(scope: Scope, chunks: ColumnChunk[]): ColumnChunk[] {
+export function allOwnedBy(scope: DisposableStack, chunks: ColumnChunk[]): ColumnChunk[] {
   scope.use({ [Symbol.dispose]: () => chunks.forEach(disposeChunk) });
   return chunks;
 }
@@ -86,7 +85,7 @@ function planCut<Of extends Cut>(
   moves: Moves,
   cut: Of,
   blame: Blame<Of>,
-): (moved: Moved, made: Scope) => ColumnChunk {
+): (moved: Moved, made: DisposableStack) => ColumnChunk {
   const { field, buffers, start, length, firstBit = 0 } = cut;
   const planBits = (from: Span): Planned => {
     const room = moves.roomForBits(length);

@@ -1,5 +1,4 @@
 import { roundUp } from "../base/bytes.js";
-import { Scope } from "../base/lifetime.js";
 import { NONE } from "../device/kernels/record.js";
 import type { Stream } from "../device/stream.js";
 import type { DeviceBuffer } from "../memory/buffer.js";
@@ -76,7 +75,7 @@ export class Moves {
 
   /** The caller keeps the sources allocated until the stream is done. All of `into` is written. */
   enqueue(runtime: Runtime, stream: Stream, into?: DeviceBuffer): Moved {
-    using scope = new Scope();
+    using scope = new DisposableStack();
     const output = scope.use(into?.slice() ?? runtime.allocate(this.#size));
     const bitsJobs = this.#bits.map(({ to, toRow, from, fromRow, count }) => ({
       to: output.address + to.start,

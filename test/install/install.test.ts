@@ -32,8 +32,7 @@ test("from the tarball, it needs no compiler and has its types", () => {
   expect(readdirSync(cache)).toEqual([]);
 
   copyFileSync(`${root}test/install/consumer.ts`, join(cwd, "consumer.ts"));
-  const flags =
-    "--strict --target es2022 --module nodenext --types node --lib es2023,dom,esnext.disposable";
+  const flags = "--strict --target esnext --module nodenext --types node --lib esnext,dom";
   succeed(`${root}node_modules/.bin/tsc`, [...flags.split(" "), "consumer.ts"], { cwd });
   const output = succeed(process.execPath, ["consumer.js"], { cwd, env });
   expect(output).toBe("5 float64 12.5\n1.5,1.5 1.5\ntrue buffered\n32 binary float32\n");

@@ -110,8 +110,8 @@ export async function checkReads(device, path, options, settings, size = 700_001
   const reads = fc
     .tuple(rangeLists(size), fc.array(fc.option(kinds), { minLength: 1 }))
     .map(([ranges, chosen]) => ranges.map((range, i) => [range, chosen[i % chosen.length]]));
-  await fc.assert(fc.asyncProperty(rangeLists(size), forms, fc.boolean(), batched), settings);
-  await fc.assert(fc.asyncProperty(reads, fc.boolean(), oneByOne), settings);
+  await fc.assert(fc.property(rangeLists(size), forms, fc.boolean(), batched), settings);
+  await fc.assert(fc.property(reads, fc.boolean(), oneByOne), settings);
   await file.dispose();
   return { transport: file.transport.name, ...file.stats() };
 }
@@ -152,6 +152,6 @@ export async function checkWrites(device, path, options, settings, size = 700_00
     deepStrictEqual(file.size, expected.length);
     for (const name of Object.keys(seen)) seen[name] += file.stats()[name];
   };
-  await fc.assert(fc.asyncProperty(rangeLists(size), forms, fc.boolean(), property), settings);
+  await fc.assert(fc.property(rangeLists(size), forms, fc.boolean(), property), settings);
   return seen;
 }

@@ -1,6 +1,5 @@
 // Moves the cells of row-reference.ts to and from a device.
 import { expect } from "vitest";
-import { Scope } from "#colfeed/base/lifetime.js";
 import { fromRows, tableFromBuffers, toRows } from "#colfeed/index.js";
 import { shareChunk, spansOf } from "#colfeed/table/chunks.js";
 import { Table } from "#colfeed/table/table.js";
@@ -57,7 +56,7 @@ async function tableOfOneBatch(device, types, rows) {
   const bytes = arrays.map((array) =>
     Buffer.concat([new Uint8Array(array.buffer, array.byteOffset, array.byteLength)], room(array)),
   );
-  using scope = new Scope();
+  using scope = new DisposableStack();
   const all = scope.use(await device.upload(Buffer.concat([Buffer.alloc(8), ...bytes])));
   let at = 8;
   const onDevice = ([key, array]) => {

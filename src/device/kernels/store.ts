@@ -2,7 +2,6 @@ import { createHash, randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
 import { mkdir, rename, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { fileURLToPath } from "node:url";
 import envPaths from "env-paths";
 import { CompileError, DeviceError, messageOf } from "../../base/errors.js";
 import { printable } from "../../base/text.js";
@@ -18,7 +17,7 @@ export interface KernelTarget {
 }
 
 /** The kernels that ship in the package. */
-export const PREBUILT_FOLDER = fileURLToPath(new URL("../../../prebuilt", import.meta.url));
+export const PREBUILT_FOLDER = join(import.meta.dirname, "../../../prebuilt");
 
 /** The kernels that were compiled at first use. */
 export function cacheFolder(): string {

@@ -79,8 +79,7 @@ async function register(
   span: Span,
 ): Promise<() => Promise<void>> {
   const { owner, address, byteLength } = span;
-  const others = registered.get(owner) ?? new Set();
-  registered.set(owner, others);
+  const others = registered.getOrInsert(owner, new Set());
   if (registrationMeeting(span)) throw new UsageError("part of the buffer is registered already");
   const { workers } = runtime.backend;
   const range = { context, address, byteLength };

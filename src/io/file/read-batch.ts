@@ -1,6 +1,5 @@
 // Runs many small reads of a file as one call.
 import { ColfeedError, DeviceError } from "../../base/errors.js";
-import { Scope } from "../../base/lifetime.js";
 import type { DeviceBuffer, Memory } from "../../memory/buffer.js";
 import type { CallOptions, Work } from "../../memory/calls.js";
 import type { Place } from "../../memory/handle.js";
@@ -19,8 +18,7 @@ export class BatchedRead implements Read {
   readonly call: Promise<Memory>;
   result: Memory | undefined;
   failure: ColfeedError | undefined;
-  #resolve!: (result: Memory) => void;
-  #reject!: (error: unknown) => void;
+  readonly #ending = Promise.withResolvers<Memory>();
 
   constructor(
     readonly file: OpenedFile,
@@ -31,16 +29,13 @@ export class BatchedRead implements Read {
     this.length = read.length;
     this.into = read.into;
     this.place = read.place;
-    this.call = new Promise((resolve, reject) => {
-      this.#resolve = resolve;
-      this.#reject = reject;
-    });
+    this.call = this.#ending.promise;
   }
 
   /** `error` is the batch's, for a read that has no outcome of its own. */
   settle(error: unknown): void {
-    if (this.result) this.#resolve(this.result);
-    else this.#reject(this.failure ?? error);
+    if (this.result) this.#ending.resolve(this.result);
+    else this.#ending.reject(this.failure ?? error);
   }
 }
 
@@ -111,7 +106,7 @@ class Attempts {
 
   async #readAll(reads: BatchedRead[]): Promise<void> {
     const { file } = this;
-    using made = new Scope();
+    using made = new DisposableStack();
     const results = reads.map(
       ({ into, length }) => into ?? made.use(file.runtime.allocate(length)),
     );

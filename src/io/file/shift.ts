@@ -1,7 +1,6 @@
 // Reads and writes of a file's runs with system calls.
 import { closeSync, openSync } from "node:fs";
 import { constants } from "node:os";
-import { Scope } from "../../base/lifetime.js";
 import { addressOf } from "../../device/host-memory.js";
 import { libc } from "../../device/libc.js";
 import { passGate } from "../../memory/copy/gate.js";
@@ -22,7 +21,7 @@ export interface FarDescriptor extends FarFile {
 }
 
 export function fileShift(shift: Shift<FarDescriptor>): void {
-  using scope = new Scope();
+  using scope = new DisposableStack();
   let move: Move | undefined;
   // Only while a worker holds a piece is the file sure to be open.
   const begin = (): Move => {

@@ -1,4 +1,3 @@
-import { Scope } from "../../base/lifetime.js";
 import type { Memory } from "../../memory/buffer.js";
 import type { CallOptions, DeferredCall } from "../../memory/calls.js";
 import { orderWrites } from "../../memory/copy/overlap.js";
@@ -11,7 +10,7 @@ import { type Read, readAlone } from "./requests.js";
 export class WaitingReads implements DeferredCall {
   readonly #reads: BatchedRead[] = [];
   /** The callers may dispose of their buffers before the calls start. */
-  readonly #held = new Scope();
+  readonly #held = new DisposableStack();
 
   private constructor(private readonly stream: DeviceStream | undefined) {}
 
@@ -42,8 +41,9 @@ export class WaitingReads implements DeferredCall {
       this.#startAll(reads.slice(reads.length >> 1));
       return;
     }
-    for (const ofFile of groupsOf(reads, (read) => read.file)) {
-      for (const group of groupsOf(ofFile, (read) => read.signal)) this.#startGroup(group);
+    for (const ofFile of Map.groupBy(reads, (read) => read.file).values()) {
+      for (const group of Map.groupBy(ofFile, (read) => read.signal).values())
+        this.#startGroup(group);
     }
   }
 
@@ -62,18 +62,6 @@ export class WaitingReads implements DeferredCall {
     };
     void call.then(settle, settle);
   }
-}
-
-function groupsOf<T>(items: T[], keyOf: (item: T) => unknown): Iterable<T[]> {
-  const firstKey = keyOf(items[0] as T);
-  if (items.every((item) => keyOf(item) === firstKey)) return [items];
-  const groups = new Map<unknown, T[]>();
-  for (const item of items) {
-    const group = groups.get(keyOf(item));
-    if (group) group.push(item);
-    else groups.set(keyOf(item), [item]);
-  }
-  return groups.values();
 }
 
 function overlap(reads: readonly Read[]): boolean {

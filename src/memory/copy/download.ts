@@ -1,7 +1,5 @@
-// Copies into new arrays.
-import { constants } from "node:buffer";
 import { formatBytes, GiB, KiB, roundUp } from "../../base/bytes.js";
-import { OutOfMemoryError, UsageError } from "../../base/errors.js";
+import { OutOfMemoryError } from "../../base/errors.js";
 import { HostRange } from "../handle.js";
 import { Span } from "../pool/allocation.js";
 import type { Runtime } from "../runtime.js";
@@ -99,9 +97,6 @@ export async function downloadAll(
 }
 
 function allocateOnHost(byteLength: number): Uint8Array {
-  if (byteLength > constants.MAX_LENGTH) {
-    throw new UsageError(`${formatBytes(byteLength)} do not fit one Uint8Array: download slices`);
-  }
   try {
     // Every byte is about to be written, and zeroing them would take one thread longer than that.
     return new Uint8Array(Buffer.allocUnsafeSlow(byteLength).buffer);

@@ -3,7 +3,7 @@ import { setImmediate } from "node:timers/promises";
 import pLimit from "p-limit";
 import { rangesOf } from "../../base/bytes.js";
 import { OutOfMemoryError } from "../../base/errors.js";
-import { allFinished, Scope } from "../../base/lifetime.js";
+import { allFinished } from "../../base/lifetime.js";
 import type { Direction } from "../../device/backend.js";
 import type { RunTask, WorkerTask } from "../../device/workers.js";
 import type { Place } from "../handle.js";
@@ -40,7 +40,7 @@ export class ParallelCopy implements Disposable {
   readonly #groups = pLimit(CAPACITY / PIECES_PER_GROUP);
   #lastGroup: Promise<unknown> = Promise.resolve();
   /** A shift is one worker's stay at the board. This holds the slots of each. */
-  readonly #shifts = new Set<Scope>();
+  readonly #shifts = new Set<DisposableStack>();
   readonly #eagerUntil: number;
   #mostShifts: number;
   #needsStaging = false;
@@ -86,7 +86,7 @@ export class ParallelCopy implements Disposable {
   /** Call it once the copies have settled. Workers that are still leaving touch no slot again. */
   [Symbol.dispose](): void {
     this.#board.stop(DONE);
-    for (const slots of this.#shifts) slots[Symbol.dispose]();
+    for (const slots of this.#shifts) slots.dispose();
   }
 
   #cut({ address, byteLength }: Place, first: number): Piece[] {
@@ -140,7 +140,7 @@ export class ParallelCopy implements Disposable {
   }
 
   async #shift(): Promise<void> {
-    const slots = new Scope();
+    const slots = new DisposableStack();
     this.#shifts.add(slots);
     try {
       await this.runtime.backend.workers.withTurn((run) => this.#work(run, slots));
@@ -161,7 +161,7 @@ export class ParallelCopy implements Disposable {
     }
   }
 
-  async #work(run: RunTask, slots: Scope): Promise<void> {
+  async #work(run: RunTask, slots: DisposableStack): Promise<void> {
     if (this.#board.waiting === 0) return;
     const { runtime } = this;
     const { task, far, direction, pieceBytes } = this.route;

@@ -101,11 +101,9 @@ export class Pool {
   }
 
   /** Takes memory from the system ahead of need, in slabs of at most `slabBytes`. */
-  reserve(byteLength: number, slabBytes: number): void {
-    for (let left = byteLength; left > 0; left -= slabBytes) {
-      const size = Math.min(left, slabBytes);
-      if (!this.#ledger.transact(() => this.#addSlab(size))) throw this.#shortage(left);
-    }
+  reserve(byteLength: number): void {
+    if (byteLength === 0) return;
+    if (!this.#ledger.transact(() => this.#addSlab(byteLength))) throw this.#shortage(byteLength);
   }
 
   lend(held: Entry): Loan {

@@ -1,6 +1,6 @@
 import type { Backend } from "../../device/backend.js";
 import type { Member } from "../../device/members.js";
-import { MOST_PINNED_BYTES, type PoolName, type PoolPlan } from "../settings.js";
+import type { PoolName, PoolPlan } from "../settings.js";
 import { Allocator } from "./allocation.js";
 import { blocksMemory } from "./blocks.js";
 import type { Leak, LeakFinder } from "./leaks.js";
@@ -56,8 +56,8 @@ export class Pools {
   }
 
   reserveInitial(): void {
-    this.device.pool.reserve(this.plans.device.initialBytes, Number.MAX_SAFE_INTEGER);
-    this.pinned.pool.reserve(this.plans.pinned.initialBytes, MOST_PINNED_BYTES);
+    this.device.pool.reserve(this.plans.device.initialBytes);
+    this.pinned.pool.reserve(this.plans.pinned.initialBytes);
   }
 
   owns(allocator: Allocator): boolean {
