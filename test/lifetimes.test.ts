@@ -259,3 +259,29 @@ describe.skipIf(isSanitized)("a whole program", () => {
     expect(stdout).toMatch(RegExp(reports.join(".*"), "s"));
   });
 });
+
+test.skipIf(isSanitized)("a forgotten read of a long stream closes its temporary file", () => {
+  const result = runScript(
+    `import { readdirSync, readlinkSync } from "node:fs";
+    const isSpool = (fd) => { try { return readlinkSync("/proc/self/fd/" + fd).includes(".colfeed-"); } catch {} };
+    const spools = () => readdirSync("/proc/self/fd").filter(isSpool).length;
+    async function* text() { for (let i = 0; i < 20; i++) yield Buffer.alloc(6e6, "1,xyz\\n"); }
+    await (async () => {
+      const device = await openDevice(name);
+      const batches = colfeed.readCsvBatches(text(), { device, skipRows: 4e6 });
+      (await batches.next()).value.dispose();
+      console.log(spools());
+    })();
+    await collectUntil(() => spools() === 0);`,
+    { device: "cpu" },
+  );
+  expect(result).toMatchObject({ status: 0, stdout: "1\n", stderr: "" });
+});
+
+test.skipIf(isSanitized)("a pinned buffer may pass 4 GiB", async () => {
+  await using device = await openTestDevice({ pinnedLimit: 2 ** 33 });
+  using pinned = device.allocatePinned(2 ** 32 + 8);
+  using end = pinned.slice(2 ** 32);
+  await end.fill(7);
+  expect(pinned.bytes[2 ** 32 + 7]).toBe(7);
+});

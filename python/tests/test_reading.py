@@ -161,6 +161,8 @@ def test_ranges_come_in_their_order(write):
         (lambda path: read_csv(f"{path}x"), "FileError", "no such file"),
         (lambda path: read_csv(path, sep=";"), "UsageError", 'unknown option "sep"'),
         (lambda path: read_csv(path, names=object()), "UsageError", "cannot take"),
+        (lambda path: read_csv(path, columns=b"\1"), "UsageError", "give a str in place of b'"),
+        (lambda path: read_csv(path, types=np.int32), "UsageError", "give a str in place of <c"),
         (lambda path: read_csv(io.StringIO("a")), "UsageError", "not an open file"),
         (lambda path: read_csv(b"\xff.csv"), "UsageError", "only paths that are UTF-8"),
         (lambda path: read_ranges(path, [(0, 1), (9, 99)]), "FileError", "range 1"),

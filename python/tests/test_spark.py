@@ -123,6 +123,7 @@ def test_globs_choose_each_file_once(spark, write, tmp_path):
     for number, name in enumerate(["a.csv", "b.csv", "c.txt", "x/y/d.csv"]):
         write(f"n\n{number}\n", name)
     assert load(spark, f"{tmp_path}/{{a,c,a}}.*").collect() == [(0,), (2,)]
+    assert load(spark, f"{tmp_path}/[^a].*").collect() == [(1,), (2,)]
     frame = load(spark, tmp_path, recursiveFileLookup=True, pathGlobFilter="*.csv")
     assert frame.collect() == [(0,), (1,), (3,)]
     with pytest.raises(Exception, match="use recursiveFileLookup and pathGlobFilter"):

@@ -11,6 +11,9 @@ import { temporaryIn } from "./output.js";
 const MEMORY_BYTES = 16 * MiB;
 const PIECE_BYTES = 4 * MiB;
 
+// Node ends the process if it collects a FileHandle that is still open.
+const forgotten = new FinalizationRegistry<FileHandle>((file) => void deferFailure(file.close()));
+
 /** Keeps a stream as it is read, so that it can be read again: in a file, and its tail in memory. */
 export class Spool implements AsyncDisposable {
   /** Set this if the next reading is the last, and nothing more is kept. */
@@ -100,6 +103,7 @@ export class Spool implements AsyncDisposable {
     if (!this.#file) {
       const path = temporaryIn(tmpdir());
       this.#file = await open(path, "ax+", 0o600);
+      forgotten.register(this, this.#file);
       await unlink(path);
       if (this.#hasEnded) return await this.#file.close();
     }

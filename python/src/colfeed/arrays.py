@@ -90,6 +90,8 @@ def _open(handle: Json) -> int:
     except ColfeedError as cause:
         problem = "cannot open the share; was it released, or has its process ended?"
         raise ColfeedError(f"{problem} {cause}") from cause
+    except OSError as cause:
+        raise ColfeedError(f"cannot map the share: {cause}") from cause
 
 
 def _close(pid: int, handle: Json, address: int, release: Callable[[], None] | None) -> None:

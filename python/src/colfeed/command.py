@@ -24,7 +24,9 @@ def wrong_call(problem: str) -> ColfeedError:
 
 def path_text(path: str | bytes | os.PathLike[Any]) -> str:
     """Absolute, as colfeed does not follow this process's folder. It keeps `link/..` as it is."""
-    text = os.path.join(os.getcwd(), os.fsdecode(path))
+    text = os.fsdecode(path)
+    if not os.path.isabs(text):
+        text = os.path.join(os.getcwd(), text)
     try:
         return os.fsencode(text).decode()
     except UnicodeError as cause:

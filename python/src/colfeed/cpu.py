@@ -22,10 +22,10 @@ def open_memory(path: str, inode: str, size: int) -> int:
         with open(path, "r+b", buffering=0) as file:
             access = mmap.PROT_READ | mmap.PROT_WRITE
             address: int = _libc.mmap(None, size, access, mmap.MAP_SHARED, file.fileno(), 0)
+            if address == -1:
+                raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()), path)
     except FileNotFoundError as cause:
         raise ColfeedError(str(cause)) from cause
-    if address == -1:
-        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()), path)
     return address
 
 

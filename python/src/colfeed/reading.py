@@ -1,6 +1,5 @@
 """Reads files in a colfeed process, and opens the results in this one."""
 
-import io
 import os
 import re
 import struct
@@ -34,7 +33,7 @@ def read_csv(
     **options: Any,
 ) -> Table:
     """Reads a file, or several as one table. The options are `readCsv`'s, in snake case."""
-    if isinstance(path, io.IOBase):
+    if hasattr(path, "read"):
         raise wrong_call("read_csv takes a path, and not an open file")
     paths = [path] if isinstance(path, str | bytes | os.PathLike) else path
     request = {

@@ -117,6 +117,8 @@ class Server:
 
 def _plain(value: Any) -> object:
     """NumPy's numbers and arrays, and any collection, as what JSON has."""
+    if isinstance(value, bytes | type):
+        raise TypeError(f"give a str in place of {value!r}")
     if isinstance(value, Mapping):
         return dict(value)
     return value.tolist() if hasattr(value, "tolist") else list(value)

@@ -28,7 +28,7 @@ def list_files(options: Options) -> list[Path]:
         raise wrong_call("give load() a file or a folder")
     is_recursive = options.is_set("recursive-file-lookup")
     files = [file for each in given for path in _matches(each) for file in _in(path, is_recursive)]
-    patterns = _without_braces(options.get("path-glob-filter", "*"))
+    patterns = _for_python(options.get("path-glob-filter", "*"))
     files = [file for file in files if any(fnmatch.fnmatch(file.name, each) for each in patterns)]
     if not files:
         raise ColfeedError(f"there is no file to read in {', '.join(given)}", "FileError")
@@ -45,21 +45,21 @@ def _matches(given: str) -> list[Path]:
     if "**" in given:
         # To Spark it is one folder, and to a shell any number.
         raise wrong_call(f"{given}: in place of **, use recursiveFileLookup and pathGlobFilter")
-    found = {match for pattern in _without_braces(given) for match in glob.glob(pattern)}
+    found = {match for pattern in _for_python(given) for match in glob.glob(pattern)}
     matches = [Path(match).absolute() for match in sorted(found)]
     if not matches:
         raise ColfeedError(f"{given}: no such file or directory", "FileError")
     return [match for match in matches if not _is_passed_over(match)]
 
 
-def _without_braces(pattern: str) -> list[str]:
-    """`{a,b}.csv` is `a.csv` and `b.csv`."""
+def _for_python(pattern: str) -> list[str]:
+    """Python's globs have no `{a,b}`, and write `[^a]` as `[!a]`."""
     braces = re.search(r"\{([^{}]*)\}", pattern)
     if not braces:
-        return [pattern]
+        return [pattern.replace("[^", "[!")]
     before, after = pattern[: braces.start()], pattern[braces.end() :]
     choices = braces[1].split(",")
-    return [each for choice in choices for each in _without_braces(before + choice + after)]
+    return [each for choice in choices for each in _for_python(before + choice + after)]
 
 
 def _is_passed_over(path: Path) -> bool:

@@ -100,7 +100,7 @@ export class Pool {
     if (slab) this.#free(slab);
   }
 
-  /** Takes memory from the system ahead of need, in slabs of at most `slabBytes`. */
+  /** Takes memory from the system ahead of need, in one slab. */
   reserve(byteLength: number): void {
     if (byteLength === 0) return;
     if (!this.#ledger.transact(() => this.#addSlab(byteLength))) throw this.#shortage(byteLength);
